@@ -1,0 +1,16 @@
+cmake_minimum_required(VERSION 3.22)
+project(Skiff VERSION 0.1.0 LANGUAGES CXX)
+
+option(SKIFF_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
+option(SKIFF_WERROR "Make compiler warnings errors" OFF)
+
+include(cmake/Compiler.cmake)
+include(cmake/Dependencies.cmake)
+include(cmake/Library.cmake)
+
+add_subdirectory(tools)
+add_subdirectory(examples)
+if(SKIFF_BUILD_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,28 @@
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_CXX_SCAN_FOR_MODULES OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
+
+# Most code runs once for a model, and compiles twice as fast like this. Library.cmake raises the
+# level for the code that runs on every input.
+set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
+
+add_compile_options(-Wall -Wextra $<$<BOOL:${SKIFF_WERROR}>:-Werror>)
+# Registration errors name source files, and should do so from the root. ccache makes paths relative.
+add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/= -fmacro-prefix-map=../=)
+
+find_program(SKIFF_CCACHE ccache)
+if(SKIFF_CCACHE)
+  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${SKIFF_CCACHE})
+endif()
+
+# Sources are found by folder, so that adding an operator or a test edits no list.
+function(skiff_glob_sources variable)
+  list(TRANSFORM ARGN APPEND "/*.cc" OUTPUT_VARIABLE patterns)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${patterns})
+  set(${variable} ${sources} PARENT_SCOPE)
+endfunction()

@@ -1,0 +1,7 @@
+# All of these are the distribution's packages; `dev` lists their names.
+find_package(absl REQUIRED)
+find_package(glog REQUIRED)
+find_package(hwy REQUIRED)
+find_package(nlohmann_json REQUIRED)
+find_package(Protobuf REQUIRED)
+find_library(PTHREADPOOL_LIBRARY pthreadpool REQUIRED)

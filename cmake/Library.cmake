@@ -1,0 +1,29 @@
+# The one shared library, which holds the registries.
+
+# Headers are included as "skiff/phi/...", in the tree as when installed.
+set(SKIFF_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
+file(MAKE_DIRECTORY ${SKIFF_INCLUDE_DIR}/skiff)
+foreach(layer phi framework operators)
+  file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${layer} ${SKIFF_INCLUDE_DIR}/skiff/${layer} SYMBOLIC)
+endforeach()
+
+skiff_glob_sources(sources phi framework operators)
+add_library(skiff SHARED ${sources})
+add_library(Skiff::skiff ALIAS skiff)
+target_include_directories(skiff PUBLIC $<BUILD_INTERFACE:${SKIFF_INCLUDE_DIR}>)
+target_compile_options(skiff PRIVATE -fno-semantic-interposition)
+target_link_options(skiff PRIVATE LINKER:-Bsymbolic-functions)
+target_link_libraries(skiff PRIVATE
+  absl::flat_hash_map absl::flat_hash_set absl::strings glog::glog hwy::hwy
+  nlohmann_json::nlohmann_json protobuf::libprotobuf ${PTHREADPOOL_LIBRARY})
+
+# Vector routines are built for AVX-512, AVX2, SSE4, NEON and plain scalars. SVE and RVV cannot hold
+# vectors in arrays, and the other x86 targets would add build time for no gain.
+target_compile_definitions(skiff PRIVATE
+  "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
+
+skiff_glob_sources(hot_sources phi/backends phi/core framework/executor)
+skiff_glob_sources(kernel_sources phi/kernels)
+set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
+set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS
+  "$<$<CONFIG:Release>:-O2>;-ftree-vectorize;-fno-math-errno;-fno-trapping-math;-fwrapv")

@@ -1,0 +1,57 @@
+// Runs a program on the variables of a Scope. To deploy a model, use Predictor, which can treat
+// the weights as constants.
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "skiff/framework/executor/prepare_options.h"
+#include "skiff/framework/executor/step_info.h"
+#include "skiff/framework/program/program_desc.h"
+#include "skiff/framework/program/scope.h"
+
+namespace skiff::framework {
+
+class Runner;
+using FeedMap = std::map<std::string, phi::DenseTensor>;
+
+// A program that is ready to run many times. The scope that it was prepared on must outlive it.
+class ExecutorPrepareContext {
+ public:
+  explicit ExecutorPrepareContext(std::unique_ptr<Runner> runner);
+  ~ExecutorPrepareContext();
+
+  std::vector<StepInfo> Steps() const;
+
+ private:
+  friend class Executor;
+  std::unique_ptr<Runner> runner_;
+};
+
+// Persistable variables are read from the scope on every run, and those that the program writes are
+// written back to it. Results are row-major, and have memory of their own.
+class Executor {
+ public:
+  // 0 threads means one for each core that the process may use.
+  explicit Executor(phi::Place place = phi::CPUPlace(), int threads = 0);
+
+  // Prepares and runs once. With no `fetches`, the results are the program's fetch targets.
+  std::vector<phi::DenseTensor> Run(const ProgramDesc& program, Scope* scope, const FeedMap& feeds,
+                                    const std::vector<std::string>& fetches = {},
+                                    const PrepareOptions& options = {}) const;
+
+  // `feeds` must be declared in block 0, which fixes their dtype and rank but not their sizes.
+  std::unique_ptr<ExecutorPrepareContext> Prepare(const ProgramDesc& program, Scope* scope,
+                                                  const std::vector<std::string>& feeds,
+                                                  const std::vector<std::string>& fetches = {},
+                                                  const PrepareOptions& options = {}) const;
+  static std::vector<phi::DenseTensor> RunPreparedContext(ExecutorPrepareContext* prepared,
+                                                          const FeedMap& feeds);
+
+ private:
+  int threads_;
+};
+
+}  // namespace skiff::framework

@@ -1,0 +1,26 @@
+// A prepared program as its users can see it.
+#pragma once
+
+#include <functional>
+#include <string>
+#include <vector>
+
+#include "skiff/phi/core/dense_tensor.h"
+#include "skiff/phi/core/kernel.h"
+
+namespace skiff::framework {
+
+struct StepInfo {
+  std::string type;  // The operator.
+  phi::KernelKey key;
+  // The program's names. A variable's later versions, and transformed copies, add "@" and a suffix.
+  std::vector<std::string> inputs;
+  std::vector<std::string> outputs;
+  int depth = 0;  // Blocks around it; the steps of a block follow the operator that owns it.
+};
+
+// Is shown each dense tensor that a step has just written, in the step's layout, with its name as
+// in StepInfo. Passes keep the name of whatever they leave. The tensor is valid during the call.
+using Observer = std::function<void(const std::string& name, const phi::DenseTensor& tensor)>;
+
+}  // namespace skiff::framework

@@ -1,0 +1,48 @@
+#pragma once
+
+#include <string>
+#include <utility>
+
+#include "skiff/framework/executor/prepare_options.h"
+
+namespace skiff {
+
+// Which model a Predictor loads and how it runs it. The names are Paddle Inference's.
+class Config {
+ public:
+  Config() = default;
+  explicit Config(std::string model) { SetModel(std::move(model)); }
+  Config(std::string prog_file, std::string params_file) {
+    SetModel(std::move(prog_file), std::move(params_file));
+  }
+
+  // A folder, or a program file in any format. Without `params_file`, the weights are looked for
+  // beside the program.
+  void SetModel(std::string model, std::string params_file = "");
+  // The contents of a program file and of a combined parameter file. Both are copied.
+  void SetModelBuffer(const char* prog_buffer, size_t prog_size, const char* params_buffer,
+                      size_t params_size);
+  // Paths, or contents if model_from_memory().
+  const std::string& prog_file() const { return prog_file_; }
+  const std::string& params_file() const { return params_file_; }
+  bool model_from_memory() const { return model_from_memory_; }
+
+  // 0, the default, is one for each core that the process may use. That is also the most.
+  void SetCpuMathLibraryNumThreads(int threads) { threads_ = threads; }
+  int cpu_math_library_num_threads() const { return threads_; }
+
+  void SwitchIrOptim(bool on = true) { options_.optimize = on; }
+  bool ir_optim() const { return options_.optimize; }
+  // Accepts names that it does not know.
+  void DeletePass(std::string name) { options_.skipped_passes.push_back(std::move(name)); }
+  const framework::PrepareOptions& prepare_options() const { return options_; }
+
+ private:
+  std::string prog_file_;
+  std::string params_file_;
+  bool model_from_memory_ = false;
+  int threads_ = 0;
+  framework::PrepareOptions options_;
+};
+
+}  // namespace skiff

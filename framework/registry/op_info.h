@@ -1,0 +1,49 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "skiff/framework/registry/op_maker.h"
+#include "skiff/framework/registry/operator.h"
+
+namespace skiff::framework {
+
+// One registered operator.
+struct OpInfo {
+  OpProto proto;
+  std::unique_ptr<const OperatorBase> op;
+  std::unique_ptr<const VarTypeInference> infer_var_type;
+  phi::Function infer_shape_functor;
+
+  // Null if the operator is of another kind.
+  const OperatorWithKernel* with_kernel() const;
+  const ControlFlowOperator* control_flow() const;
+};
+
+// All operators, by type. Entries are never removed and never move.
+class OpInfoMap {
+ public:
+  using Map = std::map<std::string, OpInfo, std::less<>>;
+
+  // The process's map, with everything registered so far.
+  static const OpInfoMap& Instance();
+
+  // These throw AlreadyExists, naming both sources, and then leave the map as it was.
+  void Insert(OpInfo info);
+  void Merge(OpInfoMap* batch);
+
+  bool Has(std::string_view type) const { return map_.contains(type); }
+  // Throws NotFound.
+  const OpInfo& Get(std::string_view type) const;
+  const Map& map() const { return map_; }
+
+ private:
+  void CheckIsNew(const OpProto& proto) const;
+
+  Map map_;
+};
+
+}  // namespace skiff::framework

@@ -1,0 +1,13 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "skiff/framework/program/program_desc.h"
+
+namespace skiff::framework {
+
+// The types in any block of the program that are not registered, sorted, each once.
+std::vector<std::string> UnknownOperators(const ProgramDesc& program);
+
+}  // namespace skiff::framework

@@ -1,0 +1,135 @@
+#include "skiff/phi/core/kernel_factory.h"
+
+#include <algorithm>
+#include <optional>
+#include <tuple>
+
+#include "skiff/phi/core/kernel_registry.h"
+#include "skiff/phi/core/registration_queue.h"
+
+namespace skiff::phi {
+namespace {
+
+RegistrationQueue<KernelFactory>& Queue() {
+  // Never destroyed, so that a predictor in a static object can outlive it.
+  static auto* queue = new RegistrationQueue<KernelFactory>;
+  return *queue;
+}
+
+bool Takes(const Kernel& kernel, std::span<const TensorType> input_types) {
+  const size_t count = std::min(input_types.size(), kernel.inputs().size());
+  for (size_t i = 0; i < count; ++i) {
+    const TensorType wanted = kernel.inputs()[i].type;
+    if (wanted != input_types[i] && wanted != TensorType::kAny &&
+        input_types[i] != TensorType::kAny) {
+      return false;
+    }
+  }
+  return true;
+}
+
+// How far `have` is from `want`, in the order that SelectKernel promises; nothing if it cannot
+// serve.
+std::optional<std::tuple<bool, int, bool>> Distance(KernelKey have, KernelKey want) {
+  const bool other_backend = have.backend() != want.backend();
+  const bool other_dtype = have.dtype() != want.dtype();
+  if (other_backend && have.backend() != Backend::ALL_BACKEND) return std::nullopt;
+  if (other_dtype && have.dtype() != DataType::ALL_DTYPE) return std::nullopt;
+  const int layout = have.layout() == want.layout()            ? 0
+                     : have.layout() == DataLayout::ALL_LAYOUT ? 1
+                     : have.layout() == DataLayout::NCHW       ? 2
+                                                               : 3;
+  return std::tuple(other_backend, layout, other_dtype);
+}
+
+}  // namespace
+
+detail::KernelRegistrar::KernelRegistrar(void (*registration)(KernelFactory*)) {
+  Queue().Push(registration);
+}
+
+void detail::AddKernel(KernelFactory* factory, const char* name, KernelKey key, Function function,
+                       void (*adjust)(const KernelKey&, Kernel*)) {
+  Kernel kernel(name, key, function);
+  adjust(key, &kernel);
+  factory->Add(std::move(kernel));
+}
+
+void detail::AddInferMeta(KernelFactory* factory, const char* name, Function function) {
+  factory->AddInferMeta(name, function);
+}
+
+const KernelFactory& KernelFactory::Instance() { return Queue().Commit(); }
+
+void KernelFactory::CheckIsNew(const Kernel& kernel) const {
+  for (const Kernel& other : Kernels(kernel.name())) {
+    const bool clashes =
+        other.key() == kernel.key() && std::ranges::equal(other.inputs(), kernel.inputs(), {},
+                                                          &TensorArgDef::type, &TensorArgDef::type);
+    PADDLE_ENFORCE(
+        !clashes,
+        errors::AlreadyExists("kernel %s %s is registered twice: at %s and at %s", kernel.name(),
+                              kernel.key(), other.function().source(), kernel.function().source()));
+  }
+}
+
+void KernelFactory::CheckIsNew(const std::string& name, const Function& infer_meta) const {
+  const Function* other = FindInferMeta(name);
+  PADDLE_ENFORCE(other == nullptr,
+                 errors::AlreadyExists("the InferMeta of %s is registered twice: at %s and at %s",
+                                       name, other->source(), infer_meta.source()));
+}
+
+void KernelFactory::Add(Kernel kernel) {
+  CheckIsNew(kernel);
+  entries_[kernel.name()].kernels.push_back(std::move(kernel));
+}
+
+void KernelFactory::AddInferMeta(const std::string& name, Function function) {
+  CheckIsNew(name, function);
+  entries_[name].infer_meta = function;
+}
+
+void KernelFactory::Merge(KernelFactory* batch) {
+  for (const auto& [name, entry] : batch->entries_) {
+    for (const Kernel& kernel : entry.kernels) CheckIsNew(kernel);
+    if (entry.infer_meta) CheckIsNew(name, entry.infer_meta);
+  }
+  for (auto& [name, entry] : batch->entries_) {
+    Entry& merged = entries_[name];
+    merged.kernels.splice(merged.kernels.end(), entry.kernels);
+    if (entry.infer_meta) merged.infer_meta = entry.infer_meta;
+  }
+}
+
+const Kernel& KernelFactory::SelectKernel(std::string_view name, KernelKey key,
+                                          std::span<const TensorType> input_types) const {
+  const Kernel* best = nullptr;
+  for (const Kernel& kernel : Kernels(name)) {
+    const auto distance = Distance(kernel.key(), key);
+    if (!distance || !Takes(kernel, input_types)) continue;
+    if (best == nullptr || distance < Distance(best->key(), key)) best = &kernel;
+  }
+  if (best != nullptr) return *best;
+
+  std::string message = Format("there is no kernel %s for %s", name, key);
+  for (TensorType type : input_types) {
+    if (type > TensorType::kDense) message += Format(" on a %s", type);
+  }
+  std::vector<KernelKey> keys;
+  for (const Kernel& kernel : Kernels(name)) keys.push_back(kernel.key());
+  PADDLE_THROW(errors::NotFound("%s; its keys are %s", message, keys));
+}
+
+const std::list<Kernel>& KernelFactory::Kernels(std::string_view name) const {
+  static const std::list<Kernel> none;
+  const auto entry = entries_.find(name);
+  return entry == entries_.end() ? none : entry->second.kernels;
+}
+
+const Function* KernelFactory::FindInferMeta(std::string_view name) const {
+  const auto entry = entries_.find(name);
+  return entry != entries_.end() && entry->second.infer_meta ? &entry->second.infer_meta : nullptr;
+}
+
+}  // namespace skiff::phi

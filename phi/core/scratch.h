@@ -1,0 +1,33 @@
+#pragma once
+
+#include <cstddef>
+#include <memory>
+#include <vector>
+
+#include "skiff/phi/core/allocator.h"
+
+namespace skiff::phi {
+
+// Temporary memory, taken and returned in stack order. It grows to the most that was ever in use at
+// once, and from then on allocates nothing. Kernels use it through ScratchGuard.
+class ScratchStack {
+ public:
+  explicit ScratchStack(Allocator& allocator) : allocator_(allocator) {}
+
+  size_t used() const { return used_; }
+  void* Push(size_t bytes);
+  void PopTo(size_t used) noexcept;
+  // Makes room for the most that was ever in use. Only while nothing is.
+  void Consolidate();
+
+ private:
+  Allocator& allocator_;
+  std::shared_ptr<void> block_;
+  // Requests that did not fit, since block_ cannot move while it is in use.
+  std::vector<std::shared_ptr<void>> overflow_;
+  size_t capacity_ = 0;
+  size_t used_ = 0;
+  size_t peak_ = 0;
+};
+
+}  // namespace skiff::phi
