@@ -1,0 +1,80 @@
+#include <cstdlib>
+
+#include "skiff/framework/io/model.h"
+#include "skiff/framework/registry/unknown_operators.h"
+#include "tools/model_flags.h"
+
+namespace skiff::tools {
+namespace {
+
+using framework::ProgramDesc;
+
+void PrintVariables(const char* title, const std::vector<std::string>& names,
+                    const ProgramDesc& program) {
+  PrintLine("%s: %d", title, names.size());
+  Table rows;
+  for (const std::string& name : names) {
+    std::vector<std::string>& row = rows.emplace_back(1, name);
+    const framework::VarDesc* var = program.FindVarRecursive(0, name);
+    if (var == nullptr || var->GetDataType() == phi::DataType::UNDEFINED) continue;
+    row.push_back(DeclaredType(*var));
+    if (var->GetLoDLevel() > 0) row.push_back(phi::Format("LoD level %d", var->GetLoDLevel()));
+  }
+  PrintTable(rows);
+}
+
+void PrintOperatorCounts(const ProgramDesc& program) {
+  std::map<std::string, int> counts;
+  int total = 0;
+  for (int block = 0; block < program.Size(); ++block) {
+    for (const framework::OpDesc& op : program.Block(block).AllOps()) {
+      if (op.Type() == "feed" || op.Type() == "fetch") continue;
+      ++counts[op.Type()];
+      ++total;
+    }
+  }
+  std::multimap<int, std::string, std::greater<>> commonest_first;
+  for (const auto& [type, count] : counts) commonest_first.emplace(count, type);
+  Table rows;
+  for (const auto& [count, type] : commonest_first) rows.push_back({type, phi::Print(count)});
+  PrintLine("Operators: %d%s", total,
+            program.Size() > 1 ? phi::Format(", in %d blocks", program.Size()) : "");
+  PrintTable(rows);
+}
+
+void PrintWeights(const framework::Scope& parameters) {
+  int tensors = 0;
+  int64_t elements = 0;
+  size_t bytes = 0;
+  for (const std::string& name : parameters.LocalVarNames()) {
+    if (!parameters.FindVar(name)->IsType<phi::DenseTensor>()) continue;
+    ++tensors;
+    elements += parameters.GetTensor(name).numel();
+    bytes += parameters.GetTensor(name).nbytes();
+  }
+  PrintLine("Weights: %d, with %d elements in %d bytes (%s MB)", tensors, elements, bytes,
+            Fixed(bytes / (1024.0 * 1024), 2));
+}
+
+int Inspect(const Arguments& arguments) {
+  const framework::Model model = framework::LoadModel(arguments.operand);
+  PrintVariables("Inputs", model.program.GetFeedTargetNames(), model.program);
+  PrintVariables("Outputs", model.program.GetFetchTargetNames(), model.program);
+  PrintOperatorCounts(model.program);
+  PrintWeights(model.parameters);
+  const std::vector<std::string> unknown = framework::UnknownOperators(model.program);
+  PrintLine("Operators that Skiff lacks: %s", unknown.empty() ? "none" : Join(unknown));
+  return EXIT_SUCCESS;
+}
+
+const CommandRegistrar kRegistrar({
+    .name = "inspect",
+    .operand = "MODEL",
+    .summary = "Show a model's inputs, outputs, operators and weights, and what Skiff lacks.",
+    .example = "ocr_det",
+    .flags = {},
+    .run = Inspect,
+});
+
+}  // namespace
+}  // namespace skiff::tools

@@ -1,0 +1,67 @@
+#include <cstdio>
+#include <cstdlib>
+#include <new>
+
+#include "tools/command.h"
+
+namespace skiff::tools {
+namespace {
+
+void PrintOverview() {
+  PrintLine("Usage: skiff COMMAND ...\n\nRuns PaddlePaddle models.\n\nCommands:");
+  Table rows;
+  for (const auto& [name, command] : Commands()) rows.push_back({name, command.summary});
+  PrintTable(rows);
+  PrintLine("\n`skiff COMMAND --help` shows its flags and an example.");
+}
+
+const Command& FindCommand(const std::string& wanted) {
+  std::vector<std::string> names;
+  for (const auto& [name, command] : Commands()) {
+    if (name == wanted) return command;
+    names.push_back(name);
+  }
+  PADDLE_THROW(errors::InvalidArgument(
+      "%s; the commands are %s; see `skiff --help`",
+      wanted.empty() ? "a command is missing" : "there is no command '" + wanted + "'",
+      Join(names)));
+}
+
+int Dispatch(int argc, char** argv) {
+  const std::string word = argc > 1 ? argv[1] : "";
+  if (word == "--version") {
+    PrintLine("skiff %s", SKIFF_VERSION);
+  } else if (word == "help" && argc > 2) {
+    PrintHelp(FindCommand(argv[2]));
+  } else if (word == "help" || word == "--help" || word == "-h") {
+    PrintOverview();
+  } else {
+    const Command& command = FindCommand(word);
+    const std::optional<Arguments> arguments = ParseArguments(command, argc - 1, argv + 1);
+    if (arguments) return command.run(*arguments);
+    PrintHelp(command);
+  }
+  return EXIT_SUCCESS;
+}
+
+int Refuse(const char* cause) {
+  std::fflush(stdout);
+  std::fprintf(stderr, "skiff: %s\n", cause);
+  return EXIT_FAILURE;
+}
+
+}  // namespace
+}  // namespace skiff::tools
+
+int main(int argc, char** argv) {
+  using skiff::tools::Refuse;
+  try {
+    const int status = skiff::tools::Dispatch(argc, argv);
+    const bool is_written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
+    return is_written ? status : Refuse("cannot write to standard output");
+  } catch (const std::bad_alloc&) {
+    return Refuse("out of memory");
+  } catch (const std::exception& error) {
+    return Refuse(error.what());
+  }
+}

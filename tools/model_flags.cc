@@ -1,0 +1,116 @@
+#include "tools/model_flags.h"
+
+#include "skiff/framework/io/npy.h"
+
+namespace skiff::tools {
+namespace {
+
+std::string DescribeInputs(const std::vector<std::string>& names, const Predictor& predictor) {
+  std::vector<std::string> described;
+  described.reserve(names.size());
+  for (const std::string& name : names) {
+    described.push_back(phi::Format("'%s' %s", name, DeclaredType(predictor.GetInputDesc(name))));
+  }
+  return names.empty() ? "no inputs" : Join(described);
+}
+
+phi::DenseTensor ReadInput(const framework::VarDesc& input, const std::string& path,
+                           const std::vector<std::string>& lod_levels) {
+  try {
+    phi::DenseTensor tensor = framework::LoadNpy(path, input.GetDataType());
+    tensor.Resize(FitToRank(tensor.dims(), input));
+    phi::LoD lod;
+    for (const std::string& level : lod_levels) lod.push_back(ParseSizes(kLod, level, ','));
+    PADDLE_ENFORCE(lod.empty() || tensor.rank() > 0,
+                   errors::InvalidArgument("a tensor of rank 0 cannot have a LoD"));
+    if (!lod.empty()) phi::CheckLoD(lod, tensor.dims()[0]);
+    tensor.set_lod(std::move(lod));
+    return tensor;
+  } catch (phi::EnforceNotMet& error) {
+    error.AddContext(phi::Format("for input '%s', which the model wants as %s", input.Name(),
+                                 DeclaredType(input)));
+    throw;
+  }
+}
+
+}  // namespace
+
+Config MakeConfig(const Arguments& arguments) {
+  Config config(arguments.operand);
+  config.SetCpuMathLibraryNumThreads(arguments.Count(kThreads, 0));
+  config.SwitchIrOptim(!arguments.Has(kNoOptimize));
+  return config;
+}
+
+ValuesByInput GroupByInput(const Arguments& arguments, const Flag& flag,
+                           const Predictor& predictor) {
+  const std::vector<std::string> names = predictor.GetInputNames();
+  ValuesByInput values;
+  for (const std::string& word : arguments.Values(flag)) {
+    // Names and paths may both contain '=', so the model's names decide where to cut.
+    const std::string* longest = nullptr;
+    for (const std::string& name : names) {
+      if (word.starts_with(name + "=") && (!longest || name.size() > longest->size())) {
+        longest = &name;
+      }
+    }
+    if (longest == nullptr) {
+      const size_t cut = word.find('=');
+      const std::string cause =
+          cut == std::string::npos
+              ? phi::Format("--%s takes %s, not '%s'", flag.name, flag.value, word)
+              : phi::Format("--%s names the unknown input '%s'", flag.name, word.substr(0, cut));
+      PADDLE_THROW(
+          errors::InvalidArgument("%s; the model has %s", cause, DescribeInputs(names, predictor)));
+    }
+    values[*longest].push_back(word.substr(longest->size() + 1));
+  }
+  return values;
+}
+
+std::vector<int64_t> ParseSizes(const Flag& flag, std::string_view text, char separator) {
+  std::vector<int64_t> sizes;
+  for (size_t start = 0; !text.empty() && start <= text.size();) {
+    const size_t end = std::min(text.find(separator, start), text.size());
+    const auto size = ParseNonNegative<int64_t>(text.substr(start, end - start));
+    PADDLE_ENFORCE(size, errors::InvalidArgument("--%s has the form %s, which '%s' does not fit",
+                                                 flag.name, flag.value, text));
+    sizes.push_back(*size);
+    start = end + 1;
+  }
+  return sizes;
+}
+
+std::string DeclaredType(const framework::VarDesc& var) {
+  return phi::Format("%s%s", var.GetDataType(), var.GetShape());
+}
+
+phi::DDim FitToRank(const phi::DDim& dims, const framework::VarDesc& input) {
+  const phi::DDim& declared = input.GetShape();
+  const auto is_scalar = [](const phi::DDim& shape) {
+    return shape.empty() || shape == phi::DDim{1};
+  };
+  if (is_scalar(dims) && is_scalar(declared)) return declared;
+  PADDLE_ENFORCE_EQ(dims.size(), declared.size(),
+                    errors::InvalidArgument("the shape %s has rank %d where '%s' needs rank %d",
+                                            dims, dims.size(), input.Name(), declared.size()));
+  return dims;
+}
+
+framework::FeedMap ReadInputs(const Arguments& arguments, const Predictor& predictor) {
+  const ValuesByInput paths = GroupByInput(arguments, kInput, predictor);
+  ValuesByInput lods = GroupByInput(arguments, kLod, predictor);
+  std::vector<std::string> missing = predictor.GetInputNames();
+  std::erase_if(missing, [&](const std::string& name) { return paths.contains(name); });
+  PADDLE_ENFORCE(missing.empty(), errors::InvalidArgument("--input is missing for %s",
+                                                          DescribeInputs(missing, predictor)));
+  framework::FeedMap feeds;
+  for (const auto& [name, given] : paths) {
+    PADDLE_ENFORCE_EQ(given.size(), 1,
+                      errors::InvalidArgument("input '%s' is given more than once", name));
+    feeds[name] = ReadInput(predictor.GetInputDesc(name), given[0], lods[name]);
+  }
+  return feeds;
+}
+
+}  // namespace skiff::tools

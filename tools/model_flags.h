@@ -1,0 +1,35 @@
+// The flags that the subcommands which run a model have in common.
+#pragma once
+
+#include "skiff/framework/executor/executor.h"
+#include "skiff/framework/inference/predictor.h"
+#include "tools/command.h"
+
+namespace skiff::tools {
+
+inline constexpr Flag kInput = {"input", "NAME=FILE.npy", "The value of an input.", true};
+inline constexpr Flag kLod = {"lod", "NAME=0,5,9",
+                              "Its sequences' offsets. Repeat for further levels.", true};
+inline constexpr Flag kThreads = {"threads", "N", "Default: the cores that the process may use."};
+inline constexpr Flag kNoOptimize = {"no-optimize", nullptr, "Run every operator as written."};
+
+// From the operand, kThreads and kNoOptimize.
+Config MakeConfig(const Arguments& arguments);
+
+// The values of a flag of the form NAME=VALUE, under the input that each names.
+using ValuesByInput = std::map<std::string, std::vector<std::string>>;
+ValuesByInput GroupByInput(const Arguments& arguments, const Flag& flag,
+                           const Predictor& predictor);
+
+// Numbers of 0 or more, such as "1x3x8x8". Empty text has none.
+std::vector<int64_t> ParseSizes(const Flag& flag, std::string_view text, char separator);
+
+// "float32[-1, 13]".
+std::string DeclaredType(const framework::VarDesc& var);
+// Refuses the wrong rank, except that [] and [1] stand for each other.
+phi::DDim FitToRank(const phi::DDim& dims, const framework::VarDesc& input);
+
+// Every input of the model, from kInput and kLod.
+framework::FeedMap ReadInputs(const Arguments& arguments, const Predictor& predictor);
+
+}  // namespace skiff::tools
