@@ -1,0 +1,80 @@
+// Operators that combine the elements of several tensors, position by position.
+#include "skiff/operators/common.h"
+
+namespace skiff::operators {
+namespace {
+
+class BinaryOpMaker : public OpProtoAndCheckerMaker {
+ protected:
+  void Declare(const char* pir_name, const char* comment) {
+    AddInput("X", "Of any shape.");
+    AddInput("Y", "Of the dtype of X. In either, sizes of 1 and missing dimensions stretch.");
+    AddAttr<int>(
+        "axis",
+        "The axis at which the operand of lower rank starts. With -1, the two shapes align "
+        "at their ends, as in NumPy.")
+        .SetDefault(-1);
+    AddOutput("Out", "Of the shape that both stretch to.").MayOverwrite("X");
+    AddComment(comment);
+    AddPirForm(pir_name);
+  }
+};
+
+class WhereOpMaker : public OpProtoAndCheckerMaker {
+  void Make() override {
+    AddInput("Condition", "Bools.");
+    AddInput("X", "Of any dtype.");
+    AddInput("Y", "Of the dtype of X.");
+    AddOutput("Out", "Of the shape that all three stretch to, as in NumPy.").MayOverwrite("X");
+    AddComment("Out = X where Condition holds, and Y elsewhere.");
+    AddPirForm("where");
+  }
+};
+
+class SumOpMaker : public OpProtoAndCheckerMaker {
+  void Make() override {
+    AddInput("X", "Tensors of one shape. Empty ones are skipped.").AsDuplicable();
+    AddOutput("Out", "Like them.");
+    AddComment("Out = X[0] + X[1] + ...");
+    AddPirForm("add_n");
+  }
+};
+
+}  // namespace
+
+#define REGISTER_BINARY_OPERATOR(type, pir_name, comment) \
+  namespace {                                             \
+  class type##_maker : public BinaryOpMaker {             \
+    void Make() override { Declare(pir_name, comment); }  \
+  };                                                      \
+  }                                                       \
+  REGISTER_OPERATOR(type, type##_maker)
+
+REGISTER_BINARY_OPERATOR(elementwise_add, "add", "Out = X + Y.");
+REGISTER_BINARY_OPERATOR(elementwise_sub, "subtract", "Out = X - Y.");
+REGISTER_BINARY_OPERATOR(elementwise_mul, "multiply", "Out = X * Y.");
+REGISTER_BINARY_OPERATOR(elementwise_div, "divide", "Out = X / Y. Integers round toward 0.");
+REGISTER_BINARY_OPERATOR(elementwise_floordiv, "floor_divide", "Out = X / Y, rounded down.");
+REGISTER_BINARY_OPERATOR(elementwise_mod, "remainder", "Out = X mod Y, with the sign of Y.");
+REGISTER_BINARY_OPERATOR(elementwise_max, "maximum", "Out = max(X, Y).");
+REGISTER_BINARY_OPERATOR(elementwise_min, "minimum", "Out = min(X, Y).");
+REGISTER_BINARY_OPERATOR(elementwise_pow, "elementwise_pow", "Out = X ^ Y.");
+
+REGISTER_BINARY_OPERATOR(equal, "equal", "True where X and Y differ by less than 1e-8.");
+REGISTER_BINARY_OPERATOR(not_equal, "not_equal", "True where `equal` is false.");
+REGISTER_BINARY_OPERATOR(less_than, "less_than", "True where X < Y.");
+REGISTER_BINARY_OPERATOR(less_equal, "less_equal", "True where X <= Y.");
+REGISTER_BINARY_OPERATOR(greater_than, "greater_than", "True where X > Y.");
+REGISTER_BINARY_OPERATOR(greater_equal, "greater_equal", "True where X >= Y.");
+
+REGISTER_BINARY_OPERATOR(logical_and, "logical_and", "True where neither X nor Y is 0.");
+REGISTER_BINARY_OPERATOR(logical_or, "logical_or", "True where X or Y is not 0.");
+REGISTER_BINARY_OPERATOR(logical_xor, "logical_xor", "True where exactly one of X and Y is 0.");
+REGISTER_BINARY_OPERATOR(bitwise_and, "bitwise_and", "The bits that are set in both X and Y.");
+REGISTER_BINARY_OPERATOR(bitwise_or, "bitwise_or", "The bits that are set in X or Y.");
+REGISTER_BINARY_OPERATOR(bitwise_xor, "bitwise_xor", "The bits in which X and Y differ.");
+
+REGISTER_OPERATOR(where, WhereOpMaker);
+REGISTER_OPERATOR(sum, SumOpMaker);
+
+}  // namespace skiff::operators

@@ -1,0 +1,12 @@
+// The attributes of operators that map each element to another.
+#pragma once
+
+namespace skiff::phi {
+
+// What each of prelu's slopes serves.
+enum class PReluMode { kAll, kChannel, kElement };
+
+// When dropout makes up for the elements that it drops.
+enum class DropoutMode { kDownscaleInInference, kUpscaleInTraining };
+
+}  // namespace skiff::phi

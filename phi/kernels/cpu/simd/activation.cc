@@ -1,0 +1,122 @@
+#include "skiff/phi/kernels/cpu/simd/activation.h"
+
+#include <cstring>
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "skiff/phi/kernels/cpu/simd/activation.cc"
+#include "hwy/foreach_target.h"
+// After foreach_target.h, which includes this file once for each instruction set.
+#include "skiff/phi/kernels/cpu/simd/math-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace skiff::phi::simd::HWY_NAMESPACE {
+namespace {
+
+// Functions take their two parameters as vectors, so that one loop serves them all.
+template <Vector (*kFunction)(Vector, Vector, Vector)>
+void Map(const Activation& activation, const float* x, float* out, int64_t count) {
+  const Vector alpha = Splat(activation.alpha);
+  const Vector beta = Splat(activation.beta);
+  for (int64_t i = 0; i < count; i += kLanes) {
+    StoreUpTo(kFunction(LoadVector(x + i), alpha, beta), count - i, out + i);
+  }
+}
+
+template <Vector (*kFunction)(Vector)>
+HWY_INLINE Vector Plain(Vector x, Vector /*alpha*/, Vector /*beta*/) {
+  return kFunction(x);
+}
+
+HWY_INLINE Vector Relu(Vector x) { return AtLeast(x, Splat(0)); }
+
+HWY_INLINE Vector Between(Vector x, Vector low, Vector high) {
+  return AtMost(AtLeast(x, low), high);
+}
+
+HWY_INLINE Vector LeakyRelu(Vector x, Vector slope, Vector /*beta*/) {
+  return hn::IfThenElse(x < Splat(0), x * slope, x);
+}
+
+HWY_INLINE Vector HardSigmoid(Vector x, Vector slope, Vector offset) {
+  return Between(hn::MulAdd(x, slope, offset), Splat(0), Splat(1));
+}
+
+// The normal distribution's tail is all that this needs of Erf, and it does not cancel.
+HWY_INLINE Vector Gelu(Vector x) {
+  const Vector tail = Splat(0.5F) * ErfTail(x * Splat(0.70710678F));
+  return x * hn::IfThenElse(x < Splat(0), tail, Splat(1) - tail);
+}
+
+// (1 + tanh(u)) / 2 is sigmoid(2 u).
+HWY_INLINE Vector GeluTanh(Vector x) {
+  constexpr float kSlope = -2 * 0.79788456F;
+  return x / (Splat(1) + Exp(x * Polynomial(x * x, 0.044715F * kSlope, kSlope)));
+}
+
+}  // namespace
+
+void ActivateAll(const Activation& activation, const float* x, float* out, int64_t count) {
+  using enum Activation::Kind;
+  switch (activation.kind) {
+    case kIdentity:
+      if (out != x) std::memcpy(out, x, count * sizeof(float));
+      return;
+    case kRelu:
+      return Map<Plain<Relu>>(activation, x, out, count);
+    case kClip:
+      return Map<Between>(activation, x, out, count);
+    case kLeakyRelu:
+      return Map<LeakyRelu>(activation, x, out, count);
+    case kHardSigmoid:
+      return Map<HardSigmoid>(activation, x, out, count);
+    case kHardSwish:
+      return Map<Plain<HardSwish>>(activation, x, out, count);
+    case kSigmoid:
+      return Map<Plain<Sigmoid>>(activation, x, out, count);
+    case kSwish:
+      return Map<Plain<Swish>>(activation, x, out, count);
+    case kTanh:
+      return Map<Plain<Tanh>>(activation, x, out, count);
+    case kGelu:
+      return Map<Plain<Gelu>>(activation, x, out, count);
+    case kGeluTanh:
+      return Map<Plain<GeluTanh>>(activation, x, out, count);
+  }
+}
+
+void ScaleAll(float before, float scale, float after, const float* x, float* out, int64_t count) {
+  for (int64_t i = 0; i < count; i += kLanes) {
+    // Adding 0 keeps the compiler from fusing the product with `after`. Models compute sizes this
+    // way and then truncate them, so the last bit has to be Paddle's.
+    const Vector product = hn::MulAdd(LoadVector(x + i) + Splat(before), Splat(scale), Splat(0));
+    StoreUpTo(product + Splat(after), count - i, out + i);
+  }
+}
+
+void ExpAll(const float* x, float* out, int64_t count) { Map<Plain<Exp>>({}, x, out, count); }
+void ErfAll(const float* x, float* out, int64_t count) { Map<Plain<Erf>>({}, x, out, count); }
+
+}  // namespace skiff::phi::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace skiff::phi::simd {
+
+HWY_EXPORT(ActivateAll);
+HWY_EXPORT(ScaleAll);
+HWY_EXPORT(ExpAll);
+HWY_EXPORT(ErfAll);
+
+void Activate(const Activation& activation, const float* x, float* out, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(ActivateAll)(activation, x, out, count);
+}
+
+void Scale(float before, float scale, float after, const float* x, float* out, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(ScaleAll)(before, scale, after, x, out, count);
+}
+
+void Exp(const float* x, float* out, int64_t count) { HWY_DYNAMIC_DISPATCH(ExpAll)(x, out, count); }
+void Erf(const float* x, float* out, int64_t count) { HWY_DYNAMIC_DISPATCH(ErfAll)(x, out, count); }
+
+}  // namespace skiff::phi::simd
+#endif
