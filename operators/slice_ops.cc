@@ -1,0 +1,102 @@
+// Operators that read or write an evenly spaced window of a tensor: what Python's basic indexing
+// is exported as.
+#include "skiff/operators/common.h"
+#include "skiff/operators/typed_values.h"
+
+namespace skiff::operators {
+namespace {
+
+class WindowOpMaker : public OpProtoAndCheckerMaker {
+ protected:
+  framework::AttrChecker<IntArray> AddBound(const char* name, const char* comment) {
+    return AddAttr<IntArray>(name, comment).SetDefault({}).AsShape();
+  }
+
+  void AddAxesAndBounds() {
+    AddAttr<IntArray>("axes", "The dimensions to cut; the rest are whole.");
+    auto starts =
+        AddBound("starts", "For each axis, the first index. Negative counts from the end.");
+    auto ends = AddBound("ends", "For each axis, the index to stop at. Both are clamped.");
+    if (type() != "set_value") {
+      starts.FromTensor("StartsTensor");
+      ends.FromTensor("EndsTensor");
+    }
+    starts.FromTensorList("StartsTensorList");
+    ends.FromTensorList("EndsTensorList");
+  }
+
+  void AddDecreaseAxis(const char* name) {
+    AddAttr<IntArray>(name, "Axes that were cut to size 1 by an integer index, and are removed.")
+        .SetDefault({});
+  }
+
+  void AddPythonBounds() {
+    AddAttr<bool>("python_bounds",
+                  "Set for PIR, where bounds mean what they do in Python. Otherwise a negative "
+                  "step with an end of -1 runs through the first element.")
+        .SetDefault(false);
+  }
+};
+
+class SliceOpMaker : public WindowOpMaker {
+  void Make() override {
+    AddInput("Input", "Any tensor.");
+    AddAxesAndBounds();
+    AddDecreaseAxis("decrease_axis");
+    AddOutput("Out", "The window. It has the LoD of Input unless axis 0 is cut.");
+    AddComment("Out = Input[start:end, ...].");
+    AddPirForm("slice").Operands({"Input", "starts", "ends"});
+  }
+};
+
+class StridedSliceOpMaker : public WindowOpMaker {
+  void Make() override {
+    AddInput("Input", "Any tensor.");
+    AddAxesAndBounds();
+    AddBound("strides", "For each axis, the step. It may be negative.")
+        .FromTensor("StridesTensor")
+        .FromTensorList("StridesTensorList");
+    AddDecreaseAxis("decrease_axis");
+    AddPythonBounds();
+    AddOutput("Out", "The window. It has the LoD of Input unless axis 0 is cut.");
+    AddComment("Out = Input[start:end:stride, ...].");
+    AddPirForm("strided_slice")
+        .Operands({"Input", "starts", "ends", "strides"})
+        .Set("python_bounds", true);
+  }
+};
+
+class SetValueOpMaker : public WindowOpMaker {
+  void Make() override {
+    AddInput("Input", "Any tensor.");
+    AddInput("ValueTensor", "Of the same dtype. It replaces `values`.").AsDispensable();
+    AddAxesAndBounds();
+    AddBound("steps", "For each axis, the step. It may be negative.")
+        .FromTensorList("StepsTensorList");
+    AddDecreaseAxis("decrease_axes");
+    AddAttr<IntArray>("none_axes", "The axes of Input before which the index has a None.")
+        .SetDefault({})
+        .AtLeast(0);
+    AddAttr<IntArray>("shape", "The shape of `values`.").SetDefault({}).AtLeast(0);
+    AddAttr<std::vector<Scalar>>("values", "The elements to write, in row-major order.")
+        .SetDefault({});
+    AddPythonBounds();
+    AddOutput("Out", "Like Input.").MayOverwrite("Input");
+    AddComment("Out is Input after Input[start:end:step, ...] = value. The value is broadcast.");
+    SetUpgrade(UpgradeTypedValues);
+    AddPirForm("set_value")
+        .Operands({"Input", "starts", "ends", "steps"})
+        .Set("python_bounds", true);
+    AddPirForm("set_value_with_tensor")
+        .Operands({"Input", "ValueTensor", "starts", "ends", "steps"})
+        .Set("python_bounds", true);
+  }
+};
+
+}  // namespace
+
+REGISTER_OPERATOR(slice, SliceOpMaker);
+REGISTER_OPERATOR(strided_slice, StridedSliceOpMaker);
+REGISTER_OPERATOR(set_value, SetValueOpMaker);
+
+}  // namespace skiff::operators
