@@ -8,6 +8,7 @@ include(cmake/Compiler.cmake)
 include(cmake/Dependencies.cmake)
 include(cmake/Library.cmake)
 
+add_subdirectory(proto)
 add_subdirectory(tools)
 add_subdirectory(examples)
 if(SKIFF_BUILD_TESTS)

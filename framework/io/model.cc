@@ -1,0 +1,92 @@
+#include "skiff/framework/io/model.h"
+
+#include <filesystem>
+
+#include "skiff/framework/io/foreign_files.h"
+#include "skiff/framework/io/model_folder.h"
+#include "skiff/framework/io/parameters.h"
+#include "skiff/framework/io/pir/translate.h"
+#include "skiff/framework/io/protobuf.h"
+
+namespace skiff::framework {
+namespace {
+
+namespace fs = std::filesystem;
+
+ProgramDesc ParseByContent(std::string_view bytes) {
+  // A binary program may well start like text, but it holds a zero: the index of block 0.
+  if (bytes.find('\0') != bytes.npos) return ProgramFromProtobuf(bytes, ProgramFormat::kBinary);
+
+  constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
+  if (bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
+  const size_t start = bytes.find_first_not_of(" \t\r\n");
+  if (start != bytes.npos && bytes[start] == '{') return pir::Translate(pir::Parse(bytes));
+  return ProgramFromProtobuf(bytes, ProgramFormat::kText);
+}
+
+ProgramDesc ReadProgram(ByteReader reader) {
+  const std::string head = reader.Peek(kSignatureBytes);
+  RefuseForeignFile(head, reader.name());
+  PADDLE_ENFORCE(!head.starts_with(std::string(4, '\0')),
+                 errors::InvalidArgument("%s is not a program: it starts like a file of parameters",
+                                         reader.name()));
+  try {
+    return ParseByContent(reader.ReadString(reader.remaining()));
+  } catch (phi::EnforceNotMet& error) {
+    error.AddContext("while reading " + reader.name());
+    throw;
+  }
+}
+
+}  // namespace
+
+Model LoadModel(const std::string& path, const std::string& params_path) {
+  const std::string program_file = FindProgramFile(path);
+  Model model{ReadProgram(ByteReader(program_file)), {}};
+  const ParameterList parameters = ListParameters(model.program);
+  if (parameters.empty()) return model;
+
+  const std::string source =
+      params_path.empty() ? FindParameters(program_file, parameters) : params_path;
+  if (std::error_code ignored; fs::is_directory(source, ignored)) {
+    ReadSeparateParameters(parameters, source, &model.parameters);
+  } else {
+    ByteReader reader(source);
+    ReadCombinedParameters(parameters, &reader, &model.parameters);
+  }
+  return model;
+}
+
+Model LoadModelFromBuffers(std::string_view program, std::string_view params) {
+  Model model{ParseProgram(program), {}};
+  ByteReader reader(params, "the buffer of parameters");
+  ReadCombinedParameters(ListParameters(model.program), &reader, &model.parameters);
+  return model;
+}
+
+void SaveModel(const ProgramDesc& program, const Scope& parameters, const std::string& folder,
+               ProgramFormat format) {
+  const std::string bytes = SerializeProgram(program, format);
+  const ParameterList list = ListParameters(program);
+  CreateFolder(folder);
+
+  // Neither file is replaced until both are written.
+  AtomicFileWriter program_writer(fs::path(folder) / "model.pdmodel");
+  program_writer.Write(bytes);
+  if (!list.empty()) {
+    AtomicFileWriter params_writer(fs::path(folder) / "model.pdiparams");
+    WriteCombinedParameters(list, parameters, &params_writer);
+    params_writer.Commit();
+  }
+  program_writer.Commit();
+}
+
+std::string SerializeProgram(const ProgramDesc& program, ProgramFormat format) {
+  return ProgramToProtobuf(program, format);
+}
+
+ProgramDesc ParseProgram(std::string_view bytes) {
+  return ReadProgram(ByteReader(bytes, "the program's buffer"));
+}
+
+}  // namespace skiff::framework

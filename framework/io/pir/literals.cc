@@ -1,0 +1,78 @@
+#include "skiff/framework/io/pir/literals.h"
+
+#include <algorithm>
+
+namespace skiff::framework::pir {
+namespace {
+
+// A longer `full` is data rather than sizes or axes.
+constexpr int64_t kLongestList = 2 * int64_t{phi::DDim::kMaxRank};
+
+Attribute ValueOfFull(const Op& op) {
+  const int64_t count = phi::DDim(op.Attr("shape").As<phi::IntArray>()).Product();
+  const Attribute& dtype = op.Attr("dtype");
+  if (count < 0 || count > kLongestList || dtype.type() != AttrType::kDataType) return {};
+  if (count == 0) return phi::IntArray();
+  // The file may hold the number more precisely than the tensor would.
+  const auto number = op.Attr("value").As<phi::Scalar>();
+  const phi::Scalar element = phi::VisitDataType(
+      dtype.Get<phi::DataType>(), [&]<typename T>() { return phi::Scalar(number.to<T>()); });
+  return count == 1 ? Attribute(element) : Attribute(std::vector<phi::Scalar>(count, element));
+}
+
+}  // namespace
+
+void Literals::Record(const Op& op, const std::string& name) {
+  Attribute value;
+  if (op.name == "1.full") value = ValueOfFull(op);
+  if (op.name == "1.full_int_array") value = op.Attr("value").ConvertTo(AttrType::kLongs);
+  if (!value.empty()) values_[name] = value;
+}
+
+Attribute Literals::ToAttribute(const Names& names, bool is_list) const {
+  if (names.empty()) return phi::IntArray();
+  if (!is_list) {
+    const auto found = values_.find(names[0]);
+    return found != values_.end() ? found->second : Attribute(VarRef{names[0]});
+  }
+  std::vector<phi::Scalar> numbers;
+  std::vector<VarRef> references;
+  for (const std::string& name : names) {
+    references.push_back({name});
+    const auto found = values_.find(name);
+    if (found != values_.end()) numbers.push_back(found->second.As<phi::Scalar>());
+  }
+  return numbers.size() == names.size() ? Attribute(numbers) : Attribute(references);
+}
+
+void Literals::RemoveUnread(ProgramDesc* program) const {
+  absl::flat_hash_set<std::string> unread;
+  for (const auto& [name, value] : values_) unread.insert(name);
+  for (int id = 0; id < program->Size(); ++id) {
+    for (const OpDesc& op : program->Block(id).AllOps()) {
+      for (const std::string& name : VariablesRead(op)) unread.erase(name);
+    }
+  }
+  for (int id = 0; id < program->Size(); ++id) {
+    BlockDesc* block = program->MutableBlock(id);
+    std::erase_if(*block->MutableOps(), [&](const OpDesc& op) {
+      const Names& outputs = op.Output("Out");
+      if (outputs.size() != 1 || !unread.contains(outputs[0])) return false;
+      block->RemoveVar(outputs[0]);
+      return true;
+    });
+  }
+}
+
+Names VariablesRead(const OpDesc& op) {
+  Names read;
+  for (const auto& [slot, names] : op.Inputs()) read.insert(read.end(), names.begin(), names.end());
+  for (const auto& [key, value] : op.Attrs()) {
+    if (value.type() == AttrType::kVar) read.push_back(value.Get<VarRef>().name);
+    if (value.type() != AttrType::kVars) continue;
+    for (const VarRef& reference : value.Get<std::vector<VarRef>>()) read.push_back(reference.name);
+  }
+  return read;
+}
+
+}  // namespace skiff::framework::pir

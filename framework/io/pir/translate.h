@@ -1,0 +1,12 @@
+#pragma once
+
+#include "skiff/framework/io/pir/program.h"
+#include "skiff/framework/program/program_desc.h"
+
+namespace skiff::framework::pir {
+
+// Restates a PIR program in Paddle 2's operators, by the PirForms of the registry. An operator
+// without a form is kept under its name, for Prepare to report.
+ProgramDesc Translate(const Block& program);
+
+}  // namespace skiff::framework::pir

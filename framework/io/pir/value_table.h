@@ -1,0 +1,60 @@
+// Which variables of the translated program stand for each PIR value.
+#pragma once
+
+#include <absl/container/flat_hash_map.h>
+#include <absl/container/flat_hash_set.h>
+
+#include <string>
+#include <vector>
+
+#include "skiff/framework/io/pir/program.h"
+#include "skiff/framework/program/program_desc.h"
+
+namespace skiff::framework::pir {
+
+// None for an absent value, one for a tensor, and any number for a list.
+using Names = std::vector<std::string>;
+
+class ValueTable {
+ public:
+  // Surveys the program, for the names that it fixes and for where each value is last read.
+  explicit ValueTable(const Block& program);
+
+  // Declares a variable whose name is new, and is `stem` if possible.
+  std::string NewVariable(const std::string& stem, const TensorType& type, BlockDesc* block);
+  // Declares new variables for a result of `op`, and binds it to them.
+  Names Define(const Op& op, const Value& result, BlockDesc* block);
+  void Bind(const Value& value, Names names);
+
+  // These throw for a value that is not bound yet.
+  const Names& Get(ValueId id) const { return Find(id).names; }
+  bool IsList(ValueId id) const { return Find(id).is_list; }
+  // Throws unless the value is one tensor.
+  std::string GetOne(ValueId id) const;
+
+  // Whether an operator after `op`, or inside it, reads a value that is bound to the variable.
+  bool IsReadAfter(const std::string& name, const Op& op) const;
+
+ private:
+  struct Binding {
+    Names names;
+    bool is_list = false;
+  };
+
+  void Survey(const Block& block);
+  const Binding& Find(ValueId id) const;
+
+  absl::flat_hash_map<ValueId, Binding> bindings_;
+  absl::flat_hash_map<ValueId, int> last_reader_of_value_;
+  absl::flat_hash_map<std::string, int> last_reader_of_variable_;
+  absl::flat_hash_map<ValueId, std::string> fetch_names_;
+  absl::flat_hash_set<std::string> taken_ = {"feed", "fetch"};
+  int clashes_ = 0;
+};
+
+VarDesc* Declare(const std::string& name, const TensorType& type, BlockDesc* block);
+
+// "1.relu_" gives "relu_".
+std::string_view WithoutDialect(std::string_view name);
+
+}  // namespace skiff::framework::pir
