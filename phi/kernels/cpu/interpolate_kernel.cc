@@ -1,0 +1,222 @@
+// Every method is separable, so a table for each axis says which pixels a sample blends. Positions
+// are rounded to float just where Paddle's are: one last bit can change which pixel is nearest.
+#include <algorithm>
+#include <cmath>
+#include <cstring>
+#include <utility>
+
+#include "skiff/phi/infermeta/interpolate.h"
+#include "skiff/phi/infermeta/window.h"
+#include "skiff/phi/kernels/cpu/common.h"
+#include "skiff/phi/kernels/cpu/simd/interpolate.h"
+#include "skiff/phi/kernels/funcs/images.h"
+
+namespace skiff::phi {
+namespace {
+
+using funcs::ImageStack;
+using simd::SampleTaps;
+
+// The distance in the input between samples. `scale` is 0 unless it decides.
+float SampleStep(int64_t input, int64_t output, float scale, bool align_corners) {
+  if (output == 1) return 0;
+  if (align_corners) return static_cast<float>(input - 1) / static_cast<float>(output - 1);
+  if (scale > 0) return static_cast<float>(1.0 / scale);
+  return static_cast<float>(input) / static_cast<float>(output);
+}
+
+// The pixel at or before `position`. A scale that disagrees with the size can put that anywhere.
+int64_t PixelAt(double position, int64_t size) {
+  if (position >= static_cast<double>(size)) return size - 1;
+  return position > 0 ? static_cast<int64_t>(position) : 0;
+}
+
+SampleTaps NearestTaps(double position, int64_t size) { return {{PixelAt(position, size)}, {1}}; }
+
+SampleTaps LinearTaps(float position, int64_t size) {
+  position = std::max(position, 0.0F);
+  const int64_t before = PixelAt(position, size);
+  const float fraction = position - std::floor(position);
+  return {{before, std::min(before + 1, size - 1)}, {1 - fraction, fraction}};
+}
+
+// Keys' cubic convolution, at a distance of up to 2.
+float CubicWeight(float distance) {
+  constexpr float kA = -0.75F;
+  if (distance <= 1) return ((kA + 2) * distance - (kA + 3)) * distance * distance + 1;
+  return kA * (((distance - 5) * distance + 8) * distance - 4);
+}
+
+SampleTaps CubicTaps(float position, int64_t size) {
+  SampleTaps taps{};
+  for (int i = 0; i < 4; ++i) {
+    const double pixel = std::floor(double{position}) + i - 1;
+    taps.index[i] = PixelAt(pixel, size);
+    taps.weight[i] = CubicWeight(static_cast<float>(std::abs(position - pixel)));
+  }
+  return taps;
+}
+
+struct AxisSamples {
+  int taps;  // In use, for each sample.
+  std::span<const SampleTaps> samples;
+};
+// Along the depth, the height and the width.
+using Samples = std::array<AxisSamples, 3>;
+
+struct Sampling {
+  InterpolationMethod method;
+  bool align_corners;
+  int align_mode;
+
+  int taps() const {
+    if (method == InterpolationMethod::kNearest) return 1;
+    return method == InterpolationMethod::kBicubic ? 4 : 2;
+  }
+
+  SampleTaps Sample(float i, float step, int64_t size) const {
+    if (taps() == 1) return NearestTaps(double{step * i} + (align_corners ? 0.5 : 0), size);
+    const bool half_pixel = !align_corners && (align_mode == 0 || taps() == 4);
+    const float position = half_pixel ? step * (i + 0.5F) - 0.5F : step * i;
+    return taps() == 2 ? LinearTaps(position, size) : CubicTaps(position, size);
+  }
+};
+
+Samples MakeSamples(const DenseTensor& x, const DenseTensor& out, DataFormat format,
+                    const std::array<float, 3>& scales, const Sampling& sampling,
+                    ScratchGuard* scratch) {
+  const auto input = ToImageAxes(x.dims(), format).spatial;
+  const auto output = ToImageAxes(out.dims(), format).spatial;
+  Samples result;
+  for (int role = 0; role < 3; ++role) {
+    const bool copies = input == output || role < 5 - x.rank();
+    const float step = SampleStep(input[role], output[role], scales[role], sampling.align_corners);
+    auto* table = scratch->Alloc<SampleTaps>(output[role]);
+    for (int64_t i = 0; i < output[role]; ++i) {
+      table[i] =
+          copies ? SampleTaps{{i}, {1}} : sampling.Sample(static_cast<float>(i), step, input[role]);
+    }
+    result[role] = {copies ? 1 : sampling.taps(), {table, table + output[role]}};
+  }
+  return result;
+}
+
+template <typename T>
+T BlendTaps(const T* x, const std::array<int64_t, 3>& strides, const Samples& axes,
+            const SampleTaps& depth, const SampleTaps& height, const SampleTaps& width) {
+  const auto at = [&](int d, int h, int w) {
+    return x[depth.index[d] * strides[0] + height.index[h] * strides[1] +
+             width.index[w] * strides[2]];
+  };
+  if (axes[2].taps == 1) return at(0, 0, 0);
+  // Integers are truncated, so for them even the order of the terms is Paddle's.
+  using Sum = std::conditional_t<std::is_same_v<T, double>, double, float>;
+  Sum sum = 0;
+  for (int d = 0; d < axes[0].taps; ++d) {
+    for (int w = 0; w < axes[2].taps; ++w) {
+      for (int h = 0; h < axes[1].taps; ++h) {
+        sum += static_cast<Sum>(at(d, h, w)) * depth.weight[d] * height.weight[h] * width.weight[w];
+      }
+    }
+  }
+  return ConvertElement<T>(sum);
+}
+
+template <typename T>
+void InterpolateByDefinition(const CPUContext& dev_ctx, const DenseTensor& x, DataFormat format,
+                             const Samples& axes, DenseTensor* out) {
+  const T* source = x.data<T>();
+  T* target = out->data<T>();
+  const auto from = ToImageAxes(Strides(x), format).spatial;
+  const auto sample = [&](int64_t plane, const funcs::Pixel& pixel, int64_t offset) {
+    target[offset] = BlendTaps(source + plane, from, axes, axes[0].samples[pixel[0]],
+                               axes[1].samples[pixel[1]], axes[2].samples[pixel[2]]);
+  };
+  funcs::ForEachPixel(dev_ctx, x, *out, format, sample);
+}
+
+void ResizeNearest(const CPUContext& dev_ctx, const float* x, const ImageStack& stack,
+                   const Samples& axes, float* out) {
+  const auto rows = axes[1].samples;
+  const auto columns = axes[2].samples;
+  const int64_t out_height = std::ssize(rows);
+  const int64_t out_row = std::ssize(columns) * stack.channels;
+  dev_ctx.ParallelFor(stack.images * out_height, out_row, [&](int64_t begin, int64_t end) {
+    int64_t previous = -1;
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t source = row / out_height * stack.height + rows[row % out_height].index[0];
+      float* target = out + row * out_row;
+      if (source == previous) {
+        std::memcpy(target, target - out_row, out_row * sizeof(float));
+      } else {
+        simd::PickPixels(x + source * stack.row_size(), stack.channels, columns.data(),
+                         std::ssize(columns), target);
+      }
+      previous = source;
+    }
+  });
+}
+
+// Each input row is resized across once, and kept while output rows lie next to it. What remains
+// for an output row is a blend of two contiguous rows, whatever the number of channels.
+void ResizeBilinear(const CPUContext& dev_ctx, const float* x, const ImageStack& stack,
+                    const Samples& axes, float* out) {
+  const auto rows = axes[1].samples;
+  const auto columns = axes[2].samples;
+  const int64_t out_height = std::ssize(rows);
+  const int64_t out_row = std::ssize(columns) * stack.channels;
+  const int64_t slot_size = RoundUp(out_row, kAlignment / sizeof(float));
+  ScratchGuard scratch(dev_ctx);
+  auto* slots = scratch.Alloc<float>(2 * slot_size * dev_ctx.threads());
+
+  const auto resize = [&](int64_t begin, int64_t end, int64_t worker) {
+    // Neighbouring rows differ in parity, so they never take the same slot.
+    std::array<int64_t, 2> held = {-1, -1};
+    const auto resized_across = [&](int64_t source) {
+      float* slot = slots + (2 * worker + source % 2) * slot_size;
+      if (std::exchange(held[source % 2], source) != source) {
+        simd::BlendPixels(x + source * stack.row_size(), stack.channels, columns.data(),
+                          std::ssize(columns), slot);
+      }
+      return slot;
+    };
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t first = row / out_height * stack.height;
+      const SampleTaps& taps = rows[row % out_height];
+      const float* above = resized_across(first + taps.index[0]);
+      const float* below = resized_across(first + taps.index[1]);
+      simd::BlendRows(above, taps.weight[0], below, taps.weight[1], out_row, out + row * out_row);
+    }
+  };
+  dev_ctx.ParallelFor(stack.images * out_height, 2 * out_row, resize);
+}
+
+template <typename T, typename Context>
+void InterpolateKernel(const Context& dev_ctx, const DenseTensor& x, const IntArray& size_list,
+                       const IntArray& /*out_size*/, const std::vector<float>& scale, int /*out_d*/,
+                       int /*out_h*/, int /*out_w*/, DataFormat format, InterpolationMethod method,
+                       bool align_corners, int align_mode, bool step_from_scale, DenseTensor* out) {
+  std::array<float, 3> scales{};
+  if (step_from_scale && size_list.empty()) scales = ScalesByRole(scale, x.rank() - 2);
+  ScratchGuard scratch(dev_ctx);
+  const Samples axes =
+      MakeSamples(x, *out, format, scales, {method, align_corners, align_mode}, &scratch);
+  [[maybe_unused]] T* result = dev_ctx.template Alloc<T>(out);
+
+  if constexpr (std::is_same_v<T, float>) {
+    const int taps = axes[2].taps;
+    if (const auto stack = funcs::AsImageStack(x, format); stack && taps <= 2) {
+      (taps == 1 ? ResizeNearest : ResizeBilinear)(dev_ctx, x.data<T>(), *stack, axes, result);
+      return;
+    }
+  }
+  InterpolateByDefinition<T>(dev_ctx, x, format, axes, out);
+}
+
+}  // namespace
+
+PD_REGISTER_KERNEL(interpolate, CPU, ALL_LAYOUT, InterpolateKernel, float, double, uint8_t, int32_t,
+                   int64_t) {}
+PD_REGISTER_KERNEL(interpolate, CPU, NHWC, InterpolateKernel, float) {}
+
+}  // namespace skiff::phi
