@@ -1,0 +1,45 @@
+#include "skiff/operators/common.h"
+
+namespace skiff::operators {
+namespace {
+
+class SoftmaxOpMaker : public OpProtoAndCheckerMaker {
+  void Make() override {
+    AddInput("X", "Of any rank.");
+    AddAttr<int>("axis", "The dimension of the classes.").SetDefault(-1);
+    AddOutput("Out", "Like X.").MayOverwrite("X");
+    const std::string formula =
+        type() == "softmax" ? "exp(s) / sum(exp(s))" : "s - log(sum(exp(s)))";
+    AddComment("Out = " + formula +
+               " along the axis, where s = X - max(X). As in Paddle, s is at least -64.");
+    AddPirForm(type());
+  }
+};
+
+class SoftmaxWithCrossEntropyOpMaker : public OpProtoAndCheckerMaker {
+  void Make() override {
+    AddInput("Logits", "Of rank 1 or more.");
+    AddInput("Label",
+             "Class indices, shaped like Loss; with soft_label, probabilities like Logits.");
+    AddAttr<bool>("soft_label", "Whether Label holds probabilities.").SetDefault(false);
+    AddAttr<bool>("use_softmax", "If false, Logits are probabilities already.").SetDefault(true);
+    AddAttr<bool>("numeric_stable_mode", "It is always stable.").SetDefault(true).AsUnused();
+    AddAttr<int>("ignore_index", "A class index whose loss is 0.").SetDefault(-100);
+    AddAttr<int>("axis", "The dimension of the classes.").SetDefault(-1);
+    AddOutput("Softmax", "Like Logits.");
+    AddOutput("Loss", "Like Logits, with size 1 along the axis.");
+    AddComment(
+        "Softmax = softmax(Logits). Loss = -log(Softmax[Label]), or with soft_label "
+        "-sum(Label * log(Softmax)).");
+    SetKernel("cross_entropy_with_softmax");
+    AddPirForm("cross_entropy_with_softmax");
+  }
+};
+
+}  // namespace
+
+REGISTER_OPERATOR(softmax, SoftmaxOpMaker);
+REGISTER_OPERATOR(log_softmax, SoftmaxOpMaker);
+REGISTER_OPERATOR(softmax_with_cross_entropy, SoftmaxWithCrossEntropyOpMaker);
+
+}  // namespace skiff::operators
