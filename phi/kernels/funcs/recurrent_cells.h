@@ -1,0 +1,169 @@
+// One step of each kind of recurrent network, for a batch of sequences.
+#pragma once
+
+#include <algorithm>
+#include <cmath>
+
+#include "skiff/phi/common/sequence.h"
+#include "skiff/phi/kernels/cpu/simd/activation.h"
+#include "skiff/phi/kernels/funcs/gemm.h"
+
+namespace skiff::phi::funcs {
+
+// What a cell works on. It updates the state in place, and may overwrite the gates.
+template <typename T>
+struct RecurrentStep {
+  int64_t batch;
+  int64_t size;
+  T* gates;   // [batch, kGates * size]: the input's share of each gate, with the bias.
+  T* hidden;  // [batch, size].
+  T* memory;  // [batch, size]: an LSTM's cell state, and spare room for any other cell.
+};
+
+inline void ActivateInPlace(RecurrentActivation activation, float* x, int64_t count) {
+  using Kind = Activation::Kind;
+  if (activation == RecurrentActivation::kIdentity) return;
+  const Kind kind = activation == RecurrentActivation::kSigmoid ? Kind::kSigmoid
+                    : activation == RecurrentActivation::kTanh  ? Kind::kTanh
+                                                                : Kind::kRelu;
+  simd::Activate({kind}, x, x, count);
+}
+
+inline void ActivateInPlace(RecurrentActivation activation, double* x, int64_t count) {
+  for (int64_t i = 0; i < count; ++i) {
+    if (activation == RecurrentActivation::kSigmoid) x[i] = 1 / (1 + std::exp(-x[i]));
+    if (activation == RecurrentActivation::kTanh) x[i] = std::tanh(x[i]);
+    if (activation == RecurrentActivation::kRelu) x[i] = std::max(x[i], 0.0);
+  }
+}
+
+// out += left * right, element by element.
+template <typename T>
+void AddProducts(const T* left, const T* right, int64_t count, T* out) {
+  for (int64_t i = 0; i < count; ++i) out[i] += left[i] * right[i];
+}
+
+template <typename T>
+struct SimpleCell {
+  static constexpr int kGates = 1;
+
+  Matrix<T> weight;
+  RecurrentActivation activation;
+
+  void operator()(const CPUContext& dev_ctx, const RecurrentStep<T>& step) const {
+    const auto [batch, size, gates, hidden, memory] = step;
+    Gemm(dev_ctx, batch, size, size, {hidden, size}, weight, gates, size, true);
+    ActivateInPlace(activation, gates, batch * size);
+    std::copy_n(gates, batch * size, hidden);
+  }
+};
+
+template <typename T>
+struct LstmCell {
+  static constexpr int kGates = 4;
+
+  Matrix<T> weight;
+  // The gates are (candidate, input, forget, output) if so, else (input, forget, candidate,
+  // output).
+  bool candidate_first = false;
+  const T* peepholes = nullptr;  // [3, size], for the input, forget and output gates.
+  RecurrentActivation gate_activation = RecurrentActivation::kSigmoid;
+  RecurrentActivation cell_activation = RecurrentActivation::kTanh;
+  RecurrentActivation candidate_activation = RecurrentActivation::kTanh;
+
+  void operator()(const CPUContext& dev_ctx, const RecurrentStep<T>& step) const {
+    const auto [batch, size, gates, hidden, memory] = step;
+    Gemm(dev_ctx, batch, 4 * size, size, {hidden, size}, weight, gates, 4 * size, true);
+    for (int64_t row = 0; row < batch; ++row) {
+      Update(size, gates + row * 4 * size, memory + row * size, hidden + row * size);
+    }
+  }
+
+  void Update(int64_t size, T* gates, T* cell, T* hidden) const {
+    T* candidate = gates + (candidate_first ? 0 : 2 * size);
+    T* input = gates + (candidate_first ? size : 0);
+    T* forget = input + size;
+    T* output = gates + 3 * size;
+    if (peepholes != nullptr) {
+      AddProducts(cell, peepholes, size, input);
+      AddProducts(cell, peepholes + size, size, forget);
+    }
+    ActivateInPlace(gate_activation, input, 2 * size);
+    ActivateInPlace(candidate_activation, candidate, size);
+    for (int64_t i = 0; i < size; ++i) cell[i] = forget[i] * cell[i] + input[i] * candidate[i];
+    if (peepholes != nullptr) AddProducts(cell, peepholes + 2 * size, size, output);
+    ActivateInPlace(gate_activation, output, size);
+    std::copy_n(cell, size, hidden);
+    ActivateInPlace(cell_activation, hidden, size);
+    for (int64_t i = 0; i < size; ++i) hidden[i] *= output[i];
+  }
+};
+
+// The GRU that resets the state and then weights it. Its gates are (update, reset, candidate).
+template <typename T>
+struct ResetFirstGruCell {
+  static constexpr int kGates = 3;
+
+  Matrix<T> gate_weight;
+  Matrix<T> candidate_weight;
+  RecurrentActivation gate_activation;
+  RecurrentActivation candidate_activation;
+  bool update_keeps_state;  // Else the update gate is the candidate's share.
+
+  void operator()(const CPUContext& dev_ctx, const RecurrentStep<T>& step) const {
+    const auto [batch, size, gates, hidden, reset_hidden] = step;
+    Gemm(dev_ctx, batch, 2 * size, size, {hidden, size}, gate_weight, gates, 3 * size, true);
+    for (int64_t row = 0; row < batch; ++row) {
+      ActivateInPlace(gate_activation, gates + row * 3 * size, 2 * size);
+      const T* reset = gates + (row * 3 + 1) * size;
+      const T* state = hidden + row * size;
+      for (int64_t i = 0; i < size; ++i) reset_hidden[row * size + i] = reset[i] * state[i];
+    }
+    Gemm(dev_ctx, batch, size, size, {reset_hidden, size}, candidate_weight, gates + 2 * size,
+         3 * size, true);
+    for (int64_t row = 0; row < batch; ++row) {
+      const T* update = gates + row * 3 * size;
+      T* candidate = gates + (row * 3 + 2) * size;
+      T* state = hidden + row * size;
+      ActivateInPlace(candidate_activation, candidate, size);
+      const T* at_zero = update_keeps_state ? candidate : state;
+      const T* at_one = update_keeps_state ? state : candidate;
+      for (int64_t i = 0; i < size; ++i) {
+        state[i] = (1 - update[i]) * at_zero[i] + update[i] * at_one[i];
+      }
+    }
+  }
+};
+
+// The GRU that weights the state and then resets it. Its gates are (reset, update, candidate).
+template <typename T>
+struct ResetLastGruCell {
+  static constexpr int kGates = 3;
+
+  Matrix<T> gate_weight;
+  Matrix<T> candidate_weight;
+  const T* candidate_bias;  // It is reset together with the weighted state.
+
+  void operator()(const CPUContext& dev_ctx, const RecurrentStep<T>& step) const {
+    const auto [batch, size, gates, hidden, weighted] = step;
+    for (int64_t row = 0; row < batch; ++row) {
+      std::copy_n(candidate_bias, size, weighted + row * size);
+    }
+    Gemm(dev_ctx, batch, 2 * size, size, {hidden, size}, gate_weight, gates, 3 * size, true);
+    Gemm(dev_ctx, batch, size, size, {hidden, size}, candidate_weight, weighted, size, true);
+    for (int64_t row = 0; row < batch; ++row) {
+      T* reset = gates + row * 3 * size;
+      const T* update = reset + size;
+      T* candidate = reset + 2 * size;
+      T* state = hidden + row * size;
+      ActivateInPlace(RecurrentActivation::kSigmoid, reset, 2 * size);
+      AddProducts(reset, weighted + row * size, size, candidate);
+      ActivateInPlace(RecurrentActivation::kTanh, candidate, size);
+      for (int64_t i = 0; i < size; ++i) {
+        state[i] = (1 - update[i]) * candidate[i] + update[i] * state[i];
+      }
+    }
+  }
+};
+
+}  // namespace skiff::phi::funcs
