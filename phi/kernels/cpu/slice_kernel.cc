@@ -2,9 +2,9 @@
 
 #include "skiff/phi/infermeta/slice.h"
 #include "skiff/phi/kernels/cpu/common.h"
+#include "skiff/phi/kernels/funcs/broadcast_strides.h"
 #include "skiff/phi/kernels/funcs/fill.h"
 #include "skiff/phi/kernels/funcs/strided_copy.h"
-#include "skiff/phi/kernels/funcs/strided_loop.h"
 
 namespace skiff::phi {
 namespace {
@@ -54,9 +54,8 @@ void SetValueKernel(const CPUContext& dev_ctx, const DenseTensor& x, const Dense
     }
     from = staged;
   }
-  const int rank = window.dims.size();
   funcs::StridedCopy(dev_ctx, window.dims, x.element_size(), from,
-                     funcs::BroadcastStrides(dims, RowMajorStrides(dims), rank, rank - dims.size()),
+                     funcs::TrailingBroadcastStrides(dims, window.dims.size()),
                      to + window.offset * x.element_size(), window.strides);
 }
 

@@ -1,0 +1,53 @@
+// Operators that write the elements which another tensor picks. Indices are as for gathering, and
+// of several writes to one place the last wins.
+#include "skiff/operators/common.h"
+
+namespace skiff::operators {
+namespace {
+
+class ScatterOpMaker : public OpProtoAndCheckerMaker {
+  void Make() override {
+    AddInput("X", "Of rank 1 or more.");
+    AddInput("Ids", "Integers: [n], [n, 1], or 0-D.");
+    AddInput("Updates", "At least n rows like those of X, or for 0-D Ids a single one.");
+    AddAttr<bool>("overwrite", "If false, a row that is named becomes the sum of its updates.")
+        .SetDefault(true);
+    AddOutput("Out", "Like X.");
+    AddComment("Out is X after X[Ids[i]] = Updates[i].");
+    AddPirForm("scatter");
+  }
+};
+
+class ScatterNdAddOpMaker : public OpProtoAndCheckerMaker {
+  void Make() override {
+    AddInput("X", "Of rank k or more.");
+    AddInput("Index", "Integers, [..., k].");
+    AddInput("Updates", "Of the shape that gather_nd gives for X and Index.");
+    AddOutput("Out", "Like X.");
+    AddComment("Adds Updates to the slices of X whose first k coordinates are the rows of Index.");
+    AddPirForm("scatter_nd_add");
+  }
+};
+
+class IndexPutOpMaker : public OpProtoAndCheckerMaker {
+  void Make() override {
+    AddInput("x", "Of rank 1 or more.");
+    AddInput("indices",
+             "For the leading dimensions of x: integers that broadcast together, or bool masks, "
+             "which stand for the coordinates of their true elements.")
+        .AsDuplicable();
+    AddInput("value", "Broadcast to the shape of x[indices].");
+    AddAttr<bool>("accumulate", "Whether to add the value, and not assign it.").SetDefault(false);
+    AddOutput("out", "Like x.");
+    AddComment("out is x after x[indices] = value, as in NumPy.");
+    AddPirForm("index_put");
+  }
+};
+
+}  // namespace
+
+REGISTER_OPERATOR(scatter, ScatterOpMaker);
+REGISTER_OPERATOR(scatter_nd_add, ScatterNdAddOpMaker);
+REGISTER_OPERATOR(index_put, IndexPutOpMaker);
+
+}  // namespace skiff::operators

@@ -1,0 +1,146 @@
+// These stay on one thread, since indices may repeat and their order decides the result.
+#include <algorithm>
+#include <cstring>
+
+#include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/slice.h"
+#include "skiff/phi/kernels/cpu/common.h"
+#include "skiff/phi/kernels/funcs/broadcast_strides.h"
+#include "skiff/phi/kernels/funcs/indices.h"
+
+namespace skiff::phi {
+namespace {
+
+template <typename T>
+T* CopyOf(const CPUContext& dev_ctx, const DenseTensor& x, DenseTensor* out) {
+  T* elements = dev_ctx.Alloc<T>(out);
+  std::copy_n(x.data<T>(), x.numel(), elements);
+  return elements;
+}
+
+// Integers wrap around.
+template <typename T>
+T Sum(T a, T b) {
+  if constexpr (std::is_integral_v<T>) {
+    return static_cast<T>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
+  } else {
+    return a + b;
+  }
+}
+
+template <typename T>
+void AddSlices(const funcs::SliceIndex& slices, int64_t count, const T* updates, T* elements) {
+  const int64_t size = slices.slice_size();
+  for (int64_t i = 0; i < count; ++i) {
+    T* slice = elements + slices.Offset(i);
+    std::transform(slice, slice + size, updates + i * size, slice, Sum<T>);
+  }
+}
+
+template <typename T, typename Context>
+void ScatterKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& ids,
+                   const DenseTensor& updates, bool overwrite, DenseTensor* out) {
+  T* elements = CopyOf<T>(dev_ctx, x, out);
+  if (ids.numel() == 0) return;
+  const funcs::SliceIndex rows(ids, 1, x.dims());
+  const int64_t size = rows.slice_size();
+  for (int64_t i = 0; i < ids.numel(); ++i) {
+    if (overwrite) {
+      std::copy_n(updates.data<T>() + i * size, size, elements + rows.Offset(i));
+    } else {
+      std::fill_n(elements + rows.Offset(i), size, T{0});
+    }
+  }
+  if (!overwrite) AddSlices(rows, ids.numel(), updates.data<T>(), elements);
+}
+
+template <typename T, typename Context>
+void ScatterNdAddKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& index,
+                        const DenseTensor& updates, DenseTensor* out) {
+  T* elements = CopyOf<T>(dev_ctx, x, out);
+  if (updates.numel() == 0) return;
+  const funcs::SliceIndex slices(index, index.dims().back(), x.dims());
+  AddSlices(slices, updates.numel() / slices.slice_size(), updates.data<T>(), elements);
+}
+
+// The slices that NumPy's advanced indexing picks from the leading dimensions of a tensor.
+struct Picks {
+  DDim dims;         // The common shape of the indices.
+  int64_t* offsets;  // For each place in that shape, where its slice starts.
+  int depth;         // The number of dimensions that were indexed.
+};
+
+// What one index adds to the offsets. It applies to dimensions from `axis` on.
+Picks PicksOfIndex(const DenseTensor& index, const DDim& dims, int axis, ScratchGuard* scratch) {
+  const bool is_mask = index.dtype() == DataType::BOOL;
+  const int depth = is_mask ? index.rank() : 1;
+  const int64_t stride = dims.Product(axis + depth, dims.size());
+  auto* offsets = scratch->Alloc<int64_t>(index.numel());
+  int64_t count = 0;
+  for (int64_t i = 0; i < index.numel(); ++i) {
+    if (!is_mask) {
+      offsets[i] = funcs::CheckedIndex(GetElement(index, i).to<int64_t>(), dims[axis]) * stride;
+    } else if (index.data<bool>()[i]) {
+      offsets[count++] = i * stride;
+    }
+  }
+  return {is_mask ? DDim{count} : index.dims(), offsets, depth};
+}
+
+Picks PicksOfAll(TensorList indices, const DDim& dims, ScratchGuard* scratch) {
+  Picks all = {{}, scratch->Alloc<int64_t>(1), 0};
+  all.offsets[0] = 0;
+  for (const DenseTensor* index : indices) {
+    const Picks one = PicksOfIndex(*index, dims, all.depth, scratch);
+    const DDim common = BroadcastDims(all.dims, one.dims);
+    auto* sums = scratch->Alloc<int64_t>(common.Product());
+    int64_t* sum = sums;
+    funcs::StridedLoop<2>(common, {funcs::TrailingBroadcastStrides(all.dims, common.size()),
+                                   funcs::TrailingBroadcastStrides(one.dims, common.size())})
+        .ForEach([&](const auto& at) { *sum++ = all.offsets[at[0]] + one.offsets[at[1]]; });
+    all = {common, sums, all.depth + one.depth};
+  }
+  return all;
+}
+
+// Walks x[indices], giving each element's pick, its offset in that slice, and its offset in
+// `value`.
+funcs::StridedLoop<3> AssignmentLoop(const Picks& picks, const DDim& dims, const DDim& value) {
+  const DDim slice = dims.Slice(picks.depth, dims.size());
+  DDim target = picks.dims;
+  target.Append(slice);
+  DDim pick_strides = RowMajorStrides(picks.dims);
+  pick_strides.Append(DDim::Filled(slice.size(), 0));
+  return {target,
+          {pick_strides, funcs::TrailingBroadcastStrides(slice, target.size()),
+           funcs::TrailingBroadcastStrides(AssignableDims(value, target), target.size())}};
+}
+
+template <typename T, typename Context>
+void IndexPutKernel(const Context& dev_ctx, const DenseTensor& x, TensorList indices,
+                    const DenseTensor& value, bool accumulate, DenseTensor* out) {
+  T* elements = CopyOf<T>(dev_ctx, x, out);
+  ScratchGuard scratch(dev_ctx);
+  const Picks picks = PicksOfAll(indices, x.dims(), &scratch);
+  if (picks.dims.Product() == 0) return;
+  const funcs::StridedLoop<3> loop = AssignmentLoop(picks, x.dims(), value.dims());
+  const T* values = value.data<T>();
+  loop.ForEach([&](const auto& at) {
+    T& element = elements[picks.offsets[at[0]] + at[1]];
+    element = accumulate ? Sum(element, values[at[2]]) : values[at[2]];
+  });
+}
+
+}  // namespace
+
+PD_REGISTER_KERNEL(scatter, CPU, ALL_LAYOUT, ScatterKernel, float, double, int32_t, int64_t) {
+  kernel->InputAt(1).SetDataType(DataType::INT64);
+}
+PD_REGISTER_KERNEL(scatter_nd_add, CPU, ALL_LAYOUT, ScatterNdAddKernel, float, double, int32_t,
+                   int64_t, uint8_t) {
+  kernel->InputAt(1).SetDataType(DataType::INT64);
+}
+PD_REGISTER_KERNEL(index_put, CPU, ALL_LAYOUT, IndexPutKernel, float, double, int32_t, int64_t,
+                   bool, uint8_t) {}
+
+}  // namespace skiff::phi
