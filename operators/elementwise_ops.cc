@@ -6,7 +6,7 @@ namespace {
 
 class BinaryOpMaker : public OpProtoAndCheckerMaker {
  protected:
-  void Declare(const char* pir_name, const char* comment) {
+  framework::PirForm& Declare(const char* pir_name, const char* comment) {
     AddInput("X", "Of any shape.");
     AddInput("Y", "Of the dtype of X. In either, sizes of 1 and missing dimensions stretch.");
     AddAttr<int>(
@@ -16,7 +16,30 @@ class BinaryOpMaker : public OpProtoAndCheckerMaker {
         .SetDefault(-1);
     AddOutput("Out", "Of the shape that both stretch to.").MayOverwrite("X");
     AddComment(comment);
-    AddPirForm(pir_name);
+    return AddPirForm(pir_name);
+  }
+};
+
+class ExtremumOpMaker : public BinaryOpMaker {
+  void Make() override {
+    framework::PirForm& form = type() == "elementwise_max" ? Declare("maximum", "Out = max(X, Y).")
+                                                           : Declare("minimum", "Out = min(X, Y).");
+    form.Set("keep_nan", true);
+    AddAttr<bool>("keep_nan", "True for Paddle 3's files. Otherwise a NaN in X gives Y.")
+        .SetDefault(false);
+  }
+};
+
+class EqualityOpMaker : public BinaryOpMaker {
+  void Make() override {
+    framework::PirForm& form = type() == "equal"
+                                   ? Declare("equal", "True where X and Y are equal.")
+                                   : Declare("not_equal", "True where X and Y differ.");
+    form.Set("strict", true);
+    AddAttr<bool>("strict",
+                  "Floats count as equal within 1e-8, or within 1e-15 if this is true, as it is "
+                  "for Paddle 3's files.")
+        .SetDefault(false);
   }
 };
 
@@ -56,12 +79,12 @@ REGISTER_BINARY_OPERATOR(elementwise_mul, "multiply", "Out = X * Y.");
 REGISTER_BINARY_OPERATOR(elementwise_div, "divide", "Out = X / Y. Integers round toward 0.");
 REGISTER_BINARY_OPERATOR(elementwise_floordiv, "floor_divide", "Out = X / Y, rounded down.");
 REGISTER_BINARY_OPERATOR(elementwise_mod, "remainder", "Out = X mod Y, with the sign of Y.");
-REGISTER_BINARY_OPERATOR(elementwise_max, "maximum", "Out = max(X, Y).");
-REGISTER_BINARY_OPERATOR(elementwise_min, "minimum", "Out = min(X, Y).");
+REGISTER_OPERATOR(elementwise_max, ExtremumOpMaker);
+REGISTER_OPERATOR(elementwise_min, ExtremumOpMaker);
 REGISTER_BINARY_OPERATOR(elementwise_pow, "elementwise_pow", "Out = X ^ Y.");
 
-REGISTER_BINARY_OPERATOR(equal, "equal", "True where X and Y differ by less than 1e-8.");
-REGISTER_BINARY_OPERATOR(not_equal, "not_equal", "True where `equal` is false.");
+REGISTER_OPERATOR(equal, EqualityOpMaker);
+REGISTER_OPERATOR(not_equal, EqualityOpMaker);
 REGISTER_BINARY_OPERATOR(less_than, "less_than", "True where X < Y.");
 REGISTER_BINARY_OPERATOR(less_equal, "less_equal", "True where X <= Y.");
 REGISTER_BINARY_OPERATOR(greater_than, "greater_than", "True where X > Y.");

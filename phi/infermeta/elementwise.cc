@@ -41,6 +41,13 @@ void PredicateInferMeta(const MetaTensor& x, const MetaTensor& y, int axis, Meta
   out->set_dtype(DataType::BOOL);
 }
 
+// For an operator with one more attribute, which changes only values.
+template <auto kInferMeta>
+void WithSwitch(const MetaTensor& x, const MetaTensor& y, int axis, bool /*unused*/,
+                MetaTensor* out) {
+  kInferMeta(x, y, axis, out);
+}
+
 void WhereInferMeta(const MetaTensor& condition, const MetaTensor& x, const MetaTensor& y,
                     MetaTensor* out) {
   CheckDataType("Condition", condition, DataType::BOOL);
@@ -71,16 +78,16 @@ PD_REGISTER_INFER_META_FN(elementwise_add, ElementwiseInferMeta);
 PD_REGISTER_INFER_META_FN(elementwise_sub, ElementwiseInferMeta);
 PD_REGISTER_INFER_META_FN(elementwise_mul, ElementwiseInferMeta);
 PD_REGISTER_INFER_META_FN(elementwise_div, ElementwiseInferMeta);
-PD_REGISTER_INFER_META_FN(elementwise_max, ElementwiseInferMeta);
-PD_REGISTER_INFER_META_FN(elementwise_min, ElementwiseInferMeta);
+PD_REGISTER_INFER_META_FN(elementwise_max, WithSwitch<ElementwiseInferMeta>);
+PD_REGISTER_INFER_META_FN(elementwise_min, WithSwitch<ElementwiseInferMeta>);
 PD_REGISTER_INFER_META_FN(elementwise_pow, ElementwiseInferMeta);
 PD_REGISTER_INFER_META_FN(elementwise_mod, ElementwiseInferMeta);
 PD_REGISTER_INFER_META_FN(elementwise_floordiv, ElementwiseInferMeta);
 PD_REGISTER_INFER_META_FN(bitwise_and, ElementwiseInferMeta);
 PD_REGISTER_INFER_META_FN(bitwise_or, ElementwiseInferMeta);
 PD_REGISTER_INFER_META_FN(bitwise_xor, ElementwiseInferMeta);
-PD_REGISTER_INFER_META_FN(equal, PredicateInferMeta);
-PD_REGISTER_INFER_META_FN(not_equal, PredicateInferMeta);
+PD_REGISTER_INFER_META_FN(equal, WithSwitch<PredicateInferMeta>);
+PD_REGISTER_INFER_META_FN(not_equal, WithSwitch<PredicateInferMeta>);
 PD_REGISTER_INFER_META_FN(less_than, PredicateInferMeta);
 PD_REGISTER_INFER_META_FN(less_equal, PredicateInferMeta);
 PD_REGISTER_INFER_META_FN(greater_than, PredicateInferMeta);

@@ -19,7 +19,7 @@ double Activate(const Activation& activation, double x) {
     case kIdentity:
       break;
     case kRelu:
-      return std::max(x, 0.0);
+      return x > 0 ? x : 0;
     case kClip:
       return std::min(std::max(x, alpha), beta);
     case kLeakyRelu:

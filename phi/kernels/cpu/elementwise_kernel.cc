@@ -49,6 +49,16 @@ T Minimum(T x, T y) {
 }
 
 template <typename T>
+T MaximumOrNan(T x, T y) {
+  return std::isnan(x) ? x : Maximum(x, y);
+}
+
+template <typename T>
+T MinimumOrNan(T x, T y) {
+  return std::isnan(x) ? x : Minimum(x, y);
+}
+
+template <typename T>
 T Power(T x, T y) {
   return ConvertElement<T>(std::pow(x, y));
 }
@@ -100,20 +110,23 @@ void SumKernel(const Context& dev_ctx, TensorList terms, DenseTensor* out) {
 
 }  // namespace
 
-// For a function that has a vector form, and so is worth running channels-last.
-#define REGISTER_VECTOR_KERNEL(name, function, ...)                                          \
-  SKIFF_REGISTER_KERNEL(__COUNTER__, #name, CPU, ALL_LAYOUT, VECTOR_KERNEL(function), float, \
-                        __VA_ARGS__) {}                                                      \
-  SKIFF_REGISTER_KERNEL(__COUNTER__, #name, CPU, NHWC, VECTOR_KERNEL(function), float) {}
-#define VECTOR_KERNEL(function) \
-  (funcs::BinaryKernel<funcs::VectorBlock<T, function<T>, simd::BinaryOp::k##function>>)
+// For a function that has a BinaryOp of the same name.
+#define BLOCK(function) (funcs::VectorBlock<T, function<T>, simd::BinaryOp::k##function>)
 
-REGISTER_VECTOR_KERNEL(elementwise_add, Add, double, bool, uint8_t, int8_t, int16_t, int, int64_t)
-REGISTER_VECTOR_KERNEL(elementwise_sub, Subtract, double, int16_t, int, int64_t)
-REGISTER_VECTOR_KERNEL(elementwise_mul, Multiply, double, bool, int, int64_t)
-REGISTER_VECTOR_KERNEL(elementwise_div, Divide, double, uint8_t, int8_t, int16_t, int, int64_t)
-REGISTER_VECTOR_KERNEL(elementwise_max, Maximum, double, int, int64_t)
-REGISTER_VECTOR_KERNEL(elementwise_min, Minimum, double, int, int64_t)
+SKIFF_REGISTER_IN_BOTH_LAYOUTS(elementwise_add, funcs::BinaryKernel<BLOCK(Add)>, double, bool,
+                               uint8_t, int8_t, int16_t, int, int64_t)
+SKIFF_REGISTER_IN_BOTH_LAYOUTS(elementwise_sub, funcs::BinaryKernel<BLOCK(Subtract)>, double,
+                               int16_t, int, int64_t)
+SKIFF_REGISTER_IN_BOTH_LAYOUTS(elementwise_mul, funcs::BinaryKernel<BLOCK(Multiply)>, double, bool,
+                               int, int64_t)
+SKIFF_REGISTER_IN_BOTH_LAYOUTS(elementwise_div, funcs::BinaryKernel<BLOCK(Divide)>, double, uint8_t,
+                               int8_t, int16_t, int, int64_t)
+SKIFF_REGISTER_IN_BOTH_LAYOUTS(elementwise_max,
+                               (funcs::SwitchedBinaryKernel<BLOCK(Maximum), BLOCK(MaximumOrNan)>),
+                               double, int, int64_t)
+SKIFF_REGISTER_IN_BOTH_LAYOUTS(elementwise_min,
+                               (funcs::SwitchedBinaryKernel<BLOCK(Minimum), BLOCK(MinimumOrNan)>),
+                               double, int, int64_t)
 SKIFF_REGISTER_BINARY_KERNEL(elementwise_pow, Power, float, double, int, int64_t)
 SKIFF_REGISTER_BINARY_KERNEL(elementwise_mod, Modulo, float, double, int, int64_t)
 SKIFF_REGISTER_BINARY_KERNEL(elementwise_floordiv, FloorDivide, float, double, uint8_t, int8_t,

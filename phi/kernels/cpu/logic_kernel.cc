@@ -9,16 +9,21 @@
 namespace skiff::phi {
 namespace {
 
-template <typename T>
-bool Equal(T x, T y) {
+template <typename T, bool kWanted, bool kStrict>
+bool Equality(T x, T y) {
   if constexpr (std::is_floating_point_v<T>) {
-    if (std::abs(static_cast<double>(x - y)) < 1e-8) return true;
+    if (std::abs(static_cast<double>(x - y)) < (kStrict ? 1e-15 : 1e-8)) return kWanted;
   }
-  return x == y;
+  return (x == y) == kWanted;
 }
 
+// Integers have one function for both settings.
+template <typename T, bool kWanted>
+constexpr auto kEqualityKernel = funcs::SwitchedBinaryKernel<
+    funcs::ScalarBlock<T, Equality<T, kWanted, false>>,
+    funcs::ScalarBlock<T, Equality<T, kWanted, std::is_floating_point_v<T>>>>;
+
 // clang-format off
-template <typename T> bool NotEqual(T x, T y) { return !Equal(x, y); }
 template <typename T> bool LessThan(T x, T y) { return x < y; }
 template <typename T> bool LessEqual(T x, T y) { return x <= y; }
 template <typename T> bool GreaterThan(T x, T y) { return x > y; }
@@ -69,8 +74,8 @@ void WhereKernel(const CPUContext& dev_ctx, const DenseTensor& condition, const 
 
 #define BIT_TYPES bool, uint8_t, int8_t, int16_t, int, int64_t
 
-SKIFF_REGISTER_BINARY_KERNEL(equal, Equal, float, double, BIT_TYPES)
-SKIFF_REGISTER_BINARY_KERNEL(not_equal, NotEqual, float, double, BIT_TYPES)
+SKIFF_REGISTER_IN_BOTH_LAYOUTS(equal, (kEqualityKernel<T, true>), double, BIT_TYPES)
+SKIFF_REGISTER_IN_BOTH_LAYOUTS(not_equal, (kEqualityKernel<T, false>), double, BIT_TYPES)
 SKIFF_REGISTER_BINARY_KERNEL(less_than, LessThan, float, double, BIT_TYPES)
 SKIFF_REGISTER_BINARY_KERNEL(less_equal, LessEqual, float, double, BIT_TYPES)
 SKIFF_REGISTER_BINARY_KERNEL(greater_than, GreaterThan, float, double, BIT_TYPES)
@@ -81,8 +86,7 @@ SKIFF_REGISTER_BINARY_KERNEL(logical_and, LogicalAnd, float, double, BIT_TYPES)
 SKIFF_REGISTER_BINARY_KERNEL(logical_or, LogicalOr, float, double, BIT_TYPES)
 SKIFF_REGISTER_BINARY_KERNEL(logical_xor, LogicalXor, float, double, BIT_TYPES)
 
-SKIFF_REGISTER_KERNEL(__COUNTER__, "bitwise_not", CPU, ALL_LAYOUT,
-                      funcs::Unary<BitwiseNot<T>>::Kernel, BIT_TYPES) {}
+SKIFF_REGISTER_ROW_MAJOR(bitwise_not, funcs::Unary<BitwiseNot<T>>::Kernel, BIT_TYPES)
 SKIFF_REGISTER_BINARY_KERNEL(bitwise_and, BitwiseAnd, BIT_TYPES)
 SKIFF_REGISTER_BINARY_KERNEL(bitwise_or, BitwiseOr, BIT_TYPES)
 SKIFF_REGISTER_BINARY_KERNEL(bitwise_xor, BitwiseXor, BIT_TYPES)

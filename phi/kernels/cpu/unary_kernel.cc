@@ -16,7 +16,7 @@ using Real = std::conditional_t<std::is_integral_v<T>, float, T>;
 
 // clang-format off
 template <typename T> T Abs(T x) { return std::abs(x); }
-template <typename T> T Sign(T x) { return x > 0 ? T{1} : x < 0 ? T{-1} : x; }
+template <typename T> T Sign(T x) { return x > 0 ? T{1} : x < T{0} ? static_cast<T>(-1) : x; }
 template <typename T> T Ceil(T x) { return std::ceil(x); }
 template <typename T> T Floor(T x) { return std::floor(x); }
 template <typename T> T Square(T x) { return x * x; }
@@ -45,11 +45,22 @@ template <typename T> T Increment(T x, const Scalar& step) { return x + step.to<
 // clang-format on
 
 template <typename T>
+T Unchanged(T x) {
+  return x;
+}
+
+template <typename T>
 T Round(T x, int decimals, bool halves_to_even) {
-  const auto whole = [=](T value) { return halves_to_even ? std::rint(value) : std::round(value); };
-  if (decimals == 0) return whole(x);
-  const auto unit = static_cast<T>(std::pow(10.0, std::abs(static_cast<double>(decimals))));
-  return decimals > 0 ? whole(x * unit) / unit : whole(x / unit) * unit;
+  if constexpr (std::is_integral_v<T>) {
+    return x;  // Paddle does not round them to tens either.
+  } else {
+    const auto whole = [=](T value) {
+      return halves_to_even ? std::rint(value) : std::round(value);
+    };
+    if (decimals == 0) return whole(x);
+    const auto unit = static_cast<T>(std::pow(10.0, std::abs(static_cast<double>(decimals))));
+    return decimals > 0 ? whole(x * unit) / unit : whole(x / unit) * unit;
+  }
 }
 
 // For a function that has a vector form for floats.
@@ -127,10 +138,14 @@ void ClipKernel(const CPUContext& dev_ctx, const DenseTensor& x, const Scalar& m
 }  // namespace
 
 SKIFF_REGISTER_UNARY_KERNEL(abs, Abs, double, int, int64_t)
-SKIFF_REGISTER_UNARY_KERNEL(sign, Sign, double, int8_t, int16_t, int, int64_t)
+SKIFF_REGISTER_UNARY_KERNEL(sign, Sign, double, uint8_t, int8_t, int16_t, int, int64_t)
 SKIFF_REGISTER_UNARY_KERNEL(ceil, Ceil, double)
 SKIFF_REGISTER_UNARY_KERNEL(floor, Floor, double)
-SKIFF_REGISTER_UNARY_KERNEL(round, Round, double)
+SKIFF_REGISTER_UNARY_KERNEL(round, Round, double, int, int64_t)
+SKIFF_REGISTER_ROW_MAJOR(ceil, funcs::Unary<Unchanged<T>>::Kernel, uint8_t, int8_t, int16_t, int,
+                         int64_t)
+SKIFF_REGISTER_ROW_MAJOR(floor, funcs::Unary<Unchanged<T>>::Kernel, uint8_t, int8_t, int16_t, int,
+                         int64_t)
 SKIFF_REGISTER_UNARY_KERNEL(square, Square, double, int, int64_t)
 SKIFF_REGISTER_UNARY_KERNEL(sqrt, Sqrt, double)
 SKIFF_REGISTER_UNARY_KERNEL(rsqrt, Rsqrt, double)

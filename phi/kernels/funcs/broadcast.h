@@ -2,8 +2,8 @@
 // hands out two-dimensional blocks; only the loop over a block is compiled for each function.
 #pragma once
 
-#include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/cpu/simd/binary.h"
+#include "skiff/phi/kernels/funcs/register.h"
 
 namespace skiff::phi::funcs {
 
@@ -66,9 +66,16 @@ void BinaryKernel(const CPUContext& dev_ctx, const DenseTensor& x, const DenseTe
   Broadcast(dev_ctx, kFunction, x, y, axis, out);
 }
 
+// The same, with an attribute that chooses between two functions.
+template <BlockFunction kIfFalse, BlockFunction kIfTrue>
+void SwitchedBinaryKernel(const CPUContext& dev_ctx, const DenseTensor& x, const DenseTensor& y,
+                          int axis, bool choice, DenseTensor* out) {
+  Broadcast(dev_ctx, choice ? kIfTrue : kIfFalse, x, y, axis, out);
+}
+
 }  // namespace skiff::phi::funcs
 
 // Registers `function<T>(x, y)` as the kernel of an operator with X, Y and `axis`.
-#define SKIFF_REGISTER_BINARY_KERNEL(name, function, ...)    \
-  SKIFF_REGISTER_KERNEL(__COUNTER__, #name, CPU, ALL_LAYOUT, \
-                        (funcs::BinaryKernel<funcs::ScalarBlock<T, function<T>>>), __VA_ARGS__) {}
+#define SKIFF_REGISTER_BINARY_KERNEL(name, function, ...)                                   \
+  SKIFF_REGISTER_ROW_MAJOR(name, (funcs::BinaryKernel<funcs::ScalarBlock<T, function<T>>>), \
+                           __VA_ARGS__)

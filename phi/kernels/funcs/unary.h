@@ -1,7 +1,7 @@
 // Kernels that map each element to another, made from a function of one element.
 #pragma once
 
-#include "skiff/phi/kernels/cpu/common.h"
+#include "skiff/phi/kernels/funcs/register.h"
 
 namespace skiff::phi::funcs {
 
@@ -30,11 +30,6 @@ struct Unary<kFunction> {
 };
 
 }  // namespace skiff::phi::funcs
-
-// Registers an instance for float in both layouts, and for the other types in row-major order.
-#define SKIFF_REGISTER_IN_BOTH_LAYOUTS(name, instance, ...)                                   \
-  SKIFF_REGISTER_KERNEL(__COUNTER__, #name, CPU, ALL_LAYOUT, instance, float, __VA_ARGS__) {} \
-  SKIFF_REGISTER_KERNEL(__COUNTER__, #name, CPU, NHWC, instance, float) {}
 
 // Registers `function<T>(x, attributes...)` for float and for the types that follow.
 #define SKIFF_REGISTER_UNARY_KERNEL(name, function, ...) \

@@ -27,7 +27,8 @@ HWY_INLINE Vector Plain(Vector x, Vector /*alpha*/, Vector /*beta*/) {
   return kFunction(x);
 }
 
-HWY_INLINE Vector Relu(Vector x) { return AtLeast(x, Splat(0)); }
+// Alone among Paddle's activations, this one turns NaN into 0.
+HWY_INLINE Vector Relu(Vector x) { return hn::IfThenElseZero(x > Splat(0), x); }
 
 HWY_INLINE Vector Between(Vector x, Vector low, Vector high) {
   return AtMost(AtLeast(x, low), high);

@@ -9,8 +9,10 @@ enum class BinaryOp {
   kSubtract,
   kMultiply,
   kDivide,
-  kMaximum,
+  kMaximum,  // x > y ? x : y, which drops a NaN in x.
   kMinimum,
+  kMaximumOrNan,
+  kMinimumOrNan,
   kLeak,  // x > 0 ? x : x * y
 };
 
