@@ -78,4 +78,11 @@ int64_t CountWindows(const WindowAxis& axis, bool round_up) {
   return count;
 }
 
+Overlap FindOverlap(const WindowAxis& axis, int64_t tap, int64_t windows, int64_t image) {
+  const int64_t start = axis.Position(0, tap);
+  const int64_t first = start < 0 ? CeilDiv(-start, axis.stride) : 0;
+  const int64_t end = start < image ? std::min(windows, CeilDiv(image - start, axis.stride)) : 0;
+  return {first, std::max<int64_t>(end - first, 0)};
+}
+
 }  // namespace skiff::phi

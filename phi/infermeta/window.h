@@ -50,6 +50,13 @@ WindowAxes MakeWindows(const ImageAxes& input, const std::array<int64_t, 3>& ker
 // How many windows fit in the padded input; refuses none. `round_up` counts a last partial one.
 int64_t CountWindows(const WindowAxis& axis, bool round_up = false);
 
+// The windows in which one tap lies inside the image that they slide over.
+struct Overlap {
+  int64_t first;
+  int64_t count;
+};
+Overlap FindOverlap(const WindowAxis& axis, int64_t tap, int64_t windows, int64_t image);
+
 inline std::array<int64_t, 3> OutputSizes(const WindowAxes& axes) {
   return {axes[0].output, axes[1].output, axes[2].output};
 }

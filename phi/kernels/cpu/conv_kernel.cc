@@ -12,19 +12,6 @@ namespace {
 enum Operand { kInput, kFilter, kOutput };
 using Loop = funcs::StridedLoop<3>;
 
-// The windows in which one tap lies inside the image that they slide over.
-struct Overlap {
-  int64_t first;
-  int64_t count;
-};
-
-Overlap FindOverlap(const WindowAxis& axis, int64_t tap, int64_t windows, int64_t image) {
-  const int64_t start = axis.Position(0, tap);
-  const int64_t first = start < 0 ? CeilDiv(-start, axis.stride) : 0;
-  const int64_t end = start < image ? std::min(windows, CeilDiv(image - start, axis.stride)) : 0;
-  return {first, std::max<int64_t>(end - first, 0)};
-}
-
 // The products that one tap contributes to one output channel, from a group's input channels.
 struct TapProducts {
   Loop::Offsets start;

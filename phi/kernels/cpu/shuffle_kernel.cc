@@ -1,0 +1,131 @@
+#include <algorithm>
+#include <cstring>
+
+#include "skiff/phi/infermeta/shuffle.h"
+#include "skiff/phi/kernels/cpu/common.h"
+#include "skiff/phi/kernels/funcs/strided_copy.h"
+
+namespace skiff::phi {
+namespace {
+
+struct CopyAxis {
+  int64_t size;
+  int64_t from_stride;
+  int64_t to_stride;
+};
+
+// Walks the axes in the order of the target's memory, whatever its layout is.
+void CopyAxes(const CPUContext& dev_ctx, std::span<CopyAxis> axes, size_t element_size,
+              const std::byte* from, std::byte* to) {
+  std::sort(axes.begin(), axes.end(),
+            [](const CopyAxis& a, const CopyAxis& b) { return a.to_stride > b.to_stride; });
+  DDim dims;
+  DDim from_strides;
+  DDim to_strides;
+  for (const CopyAxis& axis : axes) {
+    dims.push_back(axis.size);
+    from_strides.push_back(axis.from_stride);
+    to_strides.push_back(axis.to_stride);
+  }
+  funcs::StridedCopy(dev_ctx, dims, element_size, from, from_strides, to, to_strides);
+}
+
+// From the tensor with more channels to the one with more pixels.
+std::array<CopyAxis, 6> SpreadingAxes(const MetaTensor& deep, const MetaTensor& wide, int factor,
+                                      DataFormat format) {
+  const ImageAxes sizes = ToImageAxes(deep.dims(), format);
+  const ImageAxes from = ToImageAxes(Strides(deep), format);
+  const ImageAxes to = ToImageAxes(Strides(wide), format);
+  const int64_t square = int64_t{factor} * factor;
+  return {{{sizes.batch, from.batch, to.batch},
+           {sizes.channels / square, from.channels * square, to.channels},
+           {sizes.spatial[1], from.spatial[1], to.spatial[1] * factor},
+           {factor, from.channels * factor, to.spatial[1]},
+           {sizes.spatial[2], from.spatial[2], to.spatial[2] * factor},
+           {factor, from.channels, to.spatial[2]}}};
+}
+
+void PixelShuffleKernel(const CPUContext& dev_ctx, const DenseTensor& x, int factor,
+                        DataFormat format, DenseTensor* out) {
+  auto axes = SpreadingAxes(x, *out, factor, format);
+  CopyAxes(dev_ctx, axes, x.element_size(), x.bytes(), dev_ctx.Alloc(out));
+}
+
+void PixelUnshuffleKernel(const CPUContext& dev_ctx, const DenseTensor& x, int factor,
+                          DataFormat format, DenseTensor* out) {
+  auto axes = SpreadingAxes(*out, x, factor, format);
+  for (CopyAxis& axis : axes) std::swap(axis.from_stride, axis.to_stride);
+  CopyAxes(dev_ctx, axes, x.element_size(), x.bytes(), dev_ctx.Alloc(out));
+}
+
+// ShuffleNet's case. With the stride of 2 in plain sight, the compiler vectorises it.
+void InterleaveHalves(const float* __restrict x, int64_t half, float* __restrict out) {
+  for (int64_t i = 0; i < half; ++i) {
+    out[2 * i] = x[i];
+    out[2 * i + 1] = x[half + i];
+  }
+}
+
+void ChannelShuffleKernel(const CPUContext& dev_ctx, const DenseTensor& x, int groups,
+                          DataFormat format, DenseTensor* out) {
+  const AxisSplit split = SplitAtAxis(x, ChannelAxis(format, x.rank()));
+  const int64_t members = split.size / groups;
+  if (split.inner == 1 && groups == 2 && x.dtype() == DataType::FLOAT32) {
+    const auto* from = x.data<float>();
+    auto* to = dev_ctx.Alloc<float>(out);
+    dev_ctx.ParallelFor(split.outer, split.size, [&](int64_t begin, int64_t end) {
+      for (int64_t pixel = begin; pixel < end; ++pixel) {
+        InterleaveHalves(from + pixel * split.size, members, to + pixel * split.size);
+      }
+    });
+    return;
+  }
+  const int64_t image = split.size * split.inner;
+  CopyAxis axes[] = {{split.outer, image, image},
+                     {members, split.inner, groups * split.inner},
+                     {groups, members * split.inner, split.inner},
+                     {split.inner, 1, 1}};
+  CopyAxes(dev_ctx, axes, x.element_size(), x.bytes(), dev_ctx.Alloc(out));
+}
+
+void UnfoldKernel(const CPUContext& dev_ctx, const DenseTensor& x,
+                  const std::vector<int>& kernel_sizes, const std::vector<int>& strides,
+                  const std::vector<int>& dilations, const std::vector<int>& paddings,
+                  DenseTensor* out) {
+  const auto [depth, height, width] =
+      MakeUnfoldWindows(x, kernel_sizes, strides, dilations, paddings);
+  const int64_t windows = height.output * width.output;
+  const size_t element_size = x.element_size();
+  std::byte* result = dev_ctx.Alloc(out);
+  std::memset(result, 0, out->nbytes());
+
+  for (int64_t i = 0; i < height.kernel; ++i) {
+    const Overlap rows = FindOverlap(height, i, height.output, height.input);
+    for (int64_t j = 0; j < width.kernel; ++j) {
+      const Overlap columns = FindOverlap(width, j, width.output, width.input);
+      if (rows.count == 0 || columns.count == 0) continue;
+      const int64_t from =
+          height.Position(rows.first, i) * width.input + width.Position(columns.first, j);
+      const int64_t to =
+          (i * width.kernel + j) * windows + rows.first * width.output + columns.first;
+      CopyAxis axes[] = {{x.dims().Product(0, 2), height.input * width.input,
+                          height.kernel * width.kernel * windows},
+                         {rows.count, height.stride * width.input, width.output},
+                         {columns.count, width.stride, 1}};
+      CopyAxes(dev_ctx, axes, element_size, x.bytes() + from * element_size,
+               result + to * element_size);
+    }
+  }
+}
+
+}  // namespace
+
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pixel_shuffle, CPU, ALL_LAYOUT, PixelShuffleKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pixel_shuffle, CPU, NHWC, PixelShuffleKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pixel_unshuffle, CPU, ALL_LAYOUT, PixelUnshuffleKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pixel_unshuffle, CPU, NHWC, PixelUnshuffleKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(channel_shuffle, CPU, ALL_LAYOUT, ChannelShuffleKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(channel_shuffle, CPU, NHWC, ChannelShuffleKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(unfold, CPU, ALL_LAYOUT, UnfoldKernel) {}
+
+}  // namespace skiff::phi
