@@ -7,6 +7,7 @@
 //   Executor().Run(builder.program(), builder.parameters(), {{"x", input}});
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -47,6 +48,7 @@ class ProgramBuilder {
   Model model_;
   int block_ = 0;
   int results_ = 0;
+  std::set<std::string> guessed_;  // Variables whose declared rank is only a guess.
 };
 
 }  // namespace skiff::framework

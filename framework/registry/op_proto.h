@@ -43,7 +43,7 @@ struct SlotDef {
   // kernel where it can, and the kernel copies where it cannot.
   SlotDef& AsViewOf(std::string input);
   // Output: the kernel is still right if it is written over that input, when both have the same
-  // dims, dtype and layout. That input's memory may be read through other slots too.
+  // dims, dtype and layout, and no other slot reads that memory.
   SlotDef& MayOverwrite(std::string input);
   // Output: it is absent, and its variable keeps its value, if that bool attribute is true.
   SlotDef& DroppedIf(std::string attribute);

@@ -12,6 +12,10 @@ constexpr const char* kCodeNames[] = {"InvalidArgument", "NotFound",          "O
 EnforceNotMet::EnforceNotMet(ErrorCode code, std::string_view message)
     : code_(code), what_(Format("(%s) %s", kCodeNames[static_cast<int>(code)], message)) {}
 
+std::string_view EnforceNotMet::message() const {
+  return std::string_view(what_).substr(what_.find(' ') + 1);
+}
+
 void EnforceNotMet::AddContext(std::string_view line) { what_.append("\n  ").append(line); }
 
 }  // namespace skiff::phi

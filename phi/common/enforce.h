@@ -29,6 +29,8 @@ class EnforceNotMet : public std::exception {
   ErrorCode code() const { return code_; }
   // "(InvalidArgument) the cause", then one line for each AddContext.
   const char* what() const noexcept override { return what_.c_str(); }
+  // The same without the category.
+  std::string_view message() const;
   // Says where the error happened, as it passes a layer that knows.
   void AddContext(std::string_view line);
 

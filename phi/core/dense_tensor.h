@@ -37,6 +37,8 @@ class DenseTensor : public MetaTensor {
   size_t nbytes() const { return static_cast<size_t>(numel()) * element_size(); }
   Place place() const { return place_; }
   bool initialized() const { return data_ != nullptr && dtype() != DataType::UNDEFINED; }
+  // False after a Resize that no Alloc has followed.
+  bool HasMemoryForDims() const { return initialized() && numel() >= 0 && nbytes() <= capacity_; }
 
   // Changes the dims alone; DeviceContext::Alloc then provides the memory.
   void Resize(const DDim& dims) { set_dims(dims); }

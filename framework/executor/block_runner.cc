@@ -1,0 +1,82 @@
+#include "skiff/framework/executor/block_runner.h"
+
+#include "skiff/framework/executor/region_runner.h"
+#include "skiff/phi/core/tensor_array.h"
+
+namespace skiff::framework {
+
+class BlockRunner::ControlFlow final : public BlockContext {
+ public:
+  ControlFlow(const Region& region, Workspace* workspace)
+      : node_(*region.control),
+        op_(*node_.op->control_flow()),
+        workspace_(workspace),
+        call_(node_.Bind(std::bind_front(&Workspace::Tensor, workspace))),
+        body_(*node_.body, region.body, workspace) {}
+
+  void Run() {
+    for (const Carried& carried : node_.body->carried) Assign(carried.initial, carried.current);
+    try {
+      op_.Run(this);
+    } catch (phi::EnforceNotMet& error) {
+      error.AddContext(phi::Format("in operator %s (%s)", node_.type(), node_.origin));
+      throw;
+    }
+  }
+
+  phi::MetaTensorList Inputs(std::string_view slot) const override {
+    return phi::MetaTensorList(call_.inputs[node_.proto().InputIndex(slot)]);
+  }
+
+  const Attribute& Attr(std::string_view name) const override {
+    return call_.attrs[node_.proto().AttrIndex(name)];
+  }
+
+  void RunBlock() override {
+    body_.Run();
+    // No result is another variable's current value, so the order of these does not matter.
+    for (const Carried& carried : node_.body->carried) Assign(carried.result, carried.current);
+  }
+
+ private:
+  void Assign(const Value* from, const Value* to) {
+    static const phi::DenseTensor unset;
+    phi::Copy(workspace_->dev_ctx(), from != nullptr ? *workspace_->Dense(from) : unset,
+              workspace_->Dense(to));
+  }
+
+  const Node& node_;
+  const ControlFlowOperator& op_;
+  Workspace* workspace_;
+  OperatorCall call_;
+  BlockRunner body_;
+};
+
+// One of the two.
+struct BlockRunner::Part {
+  std::unique_ptr<RegionRunner> region;
+  std::unique_ptr<ControlFlow> control_flow;
+};
+
+BlockRunner::BlockRunner(const Block& block, const std::vector<Region>& regions,
+                         Workspace* workspace)
+    : block_(block), workspace_(workspace) {
+  for (const Region& region : regions) {
+    if (region.control != nullptr) {
+      parts_.push_back({nullptr, std::make_unique<ControlFlow>(region, workspace)});
+    } else {
+      parts_.push_back({std::make_unique<RegionRunner>(region, workspace), nullptr});
+    }
+  }
+}
+
+BlockRunner::~BlockRunner() = default;
+
+void BlockRunner::Run() {
+  for (const Value* array : block_.arrays) {
+    static_cast<phi::TensorArray*>(workspace_->Tensor(array))->elements().clear();
+  }
+  for (const Part& part : parts_) part.region ? part.region->Run() : part.control_flow->Run();
+}
+
+}  // namespace skiff::framework

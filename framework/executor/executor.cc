@@ -1,0 +1,53 @@
+#include "skiff/framework/executor/executor.h"
+
+#include "skiff/framework/executor/runner.h"
+
+namespace skiff::framework {
+
+ExecutorPrepareContext::ExecutorPrepareContext(std::unique_ptr<Runner> runner)
+    : runner_(std::move(runner)) {}
+
+ExecutorPrepareContext::~ExecutorPrepareContext() = default;
+
+std::vector<StepInfo> ExecutorPrepareContext::Steps() const {
+  return DescribeSteps(runner_->plan());
+}
+
+Executor::Executor(phi::Place place, int threads) : threads_(threads) {
+  PADDLE_ENFORCE_EQ(place, phi::CPUPlace(), errors::Unavailable("there is no device %s", place));
+}
+
+std::vector<phi::DenseTensor> Executor::Run(const ProgramDesc& program, Scope* scope,
+                                            const FeedMap& feeds,
+                                            const std::vector<std::string>& fetches,
+                                            const PrepareOptions& options) const {
+  std::vector<std::string> names;
+  for (const auto& [name, tensor] : feeds) names.push_back(name);
+  return RunPreparedContext(Prepare(program, scope, names, fetches, options).get(), feeds);
+}
+
+std::unique_ptr<ExecutorPrepareContext> Executor::Prepare(const ProgramDesc& program, Scope* scope,
+                                                          const std::vector<std::string>& feeds,
+                                                          const std::vector<std::string>& fetches,
+                                                          const PrepareOptions& options) const {
+  PADDLE_ENFORCE_NOT_NULL(scope, errors::InvalidArgument("the executor needs a scope"));
+  return std::make_unique<ExecutorPrepareContext>(std::make_unique<Runner>(
+      framework::Prepare(program, scope, {feeds, fetches}, options), scope, threads_));
+}
+
+std::vector<phi::DenseTensor> Executor::RunPreparedContext(ExecutorPrepareContext* prepared,
+                                                           const FeedMap& feeds) {
+  Runner& runner = *prepared->runner_;
+  const Graph& graph = runner.plan().graph;
+  for (size_t i = 0; i < graph.feeds.size(); ++i) {
+    const auto given = feeds.find(graph.feeds[i]->name);
+    *runner.feed(i) = given == feeds.end() ? phi::DenseTensor() : given->second;
+  }
+  runner.Run();
+  const phi::DeviceContext host(phi::HostAllocator());
+  std::vector<phi::DenseTensor> results(graph.fetches.size());
+  for (size_t i = 0; i < results.size(); ++i) phi::Copy(host, *runner.fetch(i), &results[i]);
+  return results;
+}
+
+}  // namespace skiff::framework

@@ -1,0 +1,81 @@
+#include "skiff/framework/executor/runner.h"
+
+#include "absl/cleanup/cleanup.h"
+
+namespace skiff::framework {
+namespace {
+
+// Kernels were chosen for this dtype, and passes relied on this rank.
+void CheckAgainstPlan(const char* kind, const Value& value, phi::DenseTensor* tensor) {
+  const phi::MetaTensor& wanted = value.meta;
+  PADDLE_ENFORCE(tensor->initialized(),
+                 errors::PreconditionNotMet("%s %s is not set", kind, value.name));
+  // Before Paddle had 0-D tensors, a scalar was [1].
+  if (tensor->numel() == 1 && tensor->rank() + wanted.rank() == 1) {
+    tensor->Resize(phi::DDim::Filled(wanted.rank(), 1));
+  }
+  PADDLE_ENFORCE(tensor->dtype() == wanted.dtype() && tensor->rank() == wanted.rank(),
+                 errors::InvalidArgument("%s %s must be %s of rank %d, but is %s", kind, value.name,
+                                         wanted.dtype(), wanted.rank(), *tensor));
+  PADDLE_ENFORCE(tensor->layout() == phi::DataLayout::NCHW && tensor->HasMemoryForDims(),
+                 errors::InvalidArgument("%s %s must be row-major, with memory for its shape %s",
+                                         kind, value.name, tensor->dims()));
+  try {
+    phi::CheckLoD(tensor->lod(), tensor->rank() == 0 ? 1 : tensor->dims()[0]);
+  } catch (phi::EnforceNotMet& error) {
+    error.AddContext(phi::Format("in %s %s", kind, value.name));
+    throw;
+  }
+}
+
+}  // namespace
+
+Runner::Runner(std::shared_ptr<const Plan> plan, Scope* scope, int threads)
+    : plan_(std::move(plan)),
+      workspace_(*plan_, threads),
+      main_(plan_->graph.main, plan_->regions, AdoptStates(scope)) {}
+
+Workspace* Runner::AdoptStates(Scope* scope) {
+  for (const State& state : plan_->graph.states) {
+    states_.push_back(scope->Var(state.name)->GetMutable<phi::DenseTensor>());
+    if (state.initial != nullptr) workspace_.Adopt(state.initial, states_.back());
+  }
+  return &workspace_;
+}
+
+void Runner::Run() {
+  PADDLE_ENFORCE(!running_.exchange(true),
+                 errors::PreconditionNotMet("the predictor is already running; Clone it to use it "
+                                            "from another thread"));
+  const absl::Cleanup finish = [this] {
+    workspace_.dev_ctx().RestWorkers();
+    running_ = false;
+  };
+  RunChecked();
+  workspace_.dev_ctx()
+      .scratch()
+      .Consolidate();  // So that the second run already allocates nothing.
+}
+
+void Runner::RunChecked() {
+  const Graph& graph = plan_->graph;
+  for (size_t i = 0; i < graph.feeds.size(); ++i)
+    CheckAgainstPlan("input", *graph.feeds[i], feed(i));
+  for (size_t i = 0; i < states_.size(); ++i) {
+    if (const Value* initial = graph.states[i].initial)
+      CheckAgainstPlan("weight", *initial, states_[i]);
+  }
+  main_.Run();
+  for (size_t i = 0; i < graph.fetches.size(); ++i) {
+    PADDLE_ENFORCE(fetch(i)->initialized(),
+                   errors::PreconditionNotMet("the output %s comes from a block that has not run",
+                                              graph.fetches[i]->name));
+  }
+  for (size_t i = 0; i < states_.size(); ++i) {
+    if (const Value* final = graph.states[i].final) {
+      phi::Copy(workspace_.dev_ctx(), *workspace_.Dense(final), states_[i]);
+    }
+  }
+}
+
+}  // namespace skiff::framework

@@ -1,0 +1,36 @@
+#pragma once
+
+#include <atomic>
+#include <memory>
+#include <string>
+
+#include "skiff/framework/executor/block_runner.h"
+
+namespace skiff::framework {
+
+// One user of a plan. Both Executor and Predictor are thin layers over it.
+class Runner {
+ public:
+  // The plan's states live in `scope`, which must outlive the runner.
+  Runner(std::shared_ptr<const Plan> plan, Scope* scope, int threads);
+
+  const Plan& plan() const { return *plan_; }
+  // These stay where they are, whatever the shapes.
+  phi::DenseTensor* feed(size_t index) { return workspace_.Dense(plan_->graph.feeds[index]); }
+  phi::DenseTensor* fetch(size_t index) { return workspace_.Dense(plan_->graph.fetches[index]); }
+  void SetObserver(Observer observer) { workspace_.observer = std::move(observer); }
+
+  void Run();
+
+ private:
+  Workspace* AdoptStates(Scope* scope);
+  void RunChecked();
+
+  std::shared_ptr<const Plan> plan_;
+  Workspace workspace_;
+  std::vector<phi::DenseTensor*> states_;
+  BlockRunner main_;
+  std::atomic<bool> running_ = false;
+};
+
+}  // namespace skiff::framework

@@ -1,0 +1,61 @@
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <vector>
+
+#include "skiff/framework/graph/graph.h"
+#include "skiff/phi/core/device_context.h"
+
+namespace skiff::framework {
+
+using TensorOf = std::function<phi::MetaTensor*(const Value*)>;
+
+// A node whose kernel is chosen, bound to the tensors that it works on.
+class Step {
+ public:
+  Step(const Node& node, const TensorOf& tensor_of);
+  Step(const Step&) = delete;
+  Step& operator=(const Step&) = delete;
+
+  // Reads attributes from their tensors, then runs InferShape and the kernel's planner. Outputs
+  // have their dims after this, but no memory.
+  void Reshape(const phi::DeviceContext& dev_ctx);
+
+  void Run(const phi::DeviceContext& dev_ctx) const {
+    try {
+      function_(&dev_ctx, run_arguments_.data());
+    } catch (phi::EnforceNotMet& error) {
+      error.AddContext(node_.Describe(call_));
+      throw;
+    }
+  }
+
+  const Node& node() const { return node_; }
+  // False after a Reshape that left every output empty: there is then nothing to run.
+  bool has_work() const { return has_work_; }
+
+ private:
+  void ReadAttributes();
+  void InferShape();
+  void Plan(const phi::DeviceContext& dev_ctx);
+
+  phi::Function function_;
+  std::vector<void*> run_arguments_;
+
+  const Node& node_;
+  const OperatorWithKernel& op_;
+  // Null if the operator has an InferShape of its own.
+  const phi::Function* infer_meta_ = nullptr;
+  OperatorCall call_;
+  std::vector<std::vector<const phi::DenseTensor*>> attr_tensors_;
+  std::vector<void*> meta_arguments_;
+  phi::MetaConfig config_;
+  std::shared_ptr<void> plan_;
+  bool has_work_ = true;
+};
+
+// An unset tensor of the value's type and layout.
+std::unique_ptr<phi::MetaTensor> NewTensorFor(const Value& value);
+
+}  // namespace skiff::framework

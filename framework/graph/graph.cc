@@ -1,0 +1,183 @@
+#include "skiff/framework/graph/graph.h"
+
+#include <algorithm>
+
+#include "skiff/framework/graph/static_inference.h"
+
+namespace skiff::framework {
+namespace {
+
+Value* First(const Values& values) { return values.empty() ? nullptr : values[0]; }
+
+void Flatten(const std::vector<Values>& slots, Values* all) {
+  for (const Values& slot : slots) all->insert(all->end(), slot.begin(), slot.end());
+}
+
+void RemoveReader(Value* value, const Node* node) {
+  value->readers.erase(std::ranges::find(value->readers, node));
+  if (!value->is_used()) value->constant = {};
+}
+
+void Collect(Block* block, std::vector<Node*>* nodes) {
+  for (Node& node : block->nodes) {
+    nodes->push_back(&node);
+    if (node.body) Collect(node.body.get(), nodes);
+  }
+}
+
+}  // namespace
+
+Node* Value::SoleReader() const {
+  const bool sole = readers.size() == 1 && exports == 0 && producer != nullptr &&
+                    readers[0]->block == producer->block;
+  return sole ? readers[0] : nullptr;
+}
+
+Node::Node(const OpInfo& info)
+    : op(&info),
+      inputs(info.proto.inputs.size()),
+      attrs(info.proto.attrs.size()),
+      attr_tensors(info.proto.attrs.size()),
+      outputs(info.proto.outputs.size()) {}
+
+Value* Node::Input(std::string_view slot) const { return First(inputs[proto().InputIndex(slot)]); }
+
+Value* Node::Output(std::string_view slot) const {
+  return First(outputs[proto().OutputIndex(slot)]);
+}
+
+bool Node::HasAttrTensors() const { return !std::ranges::all_of(attr_tensors, &Values::empty); }
+
+bool Node::IsPure() const {
+  return !proto().has_side_effects && !body && std::ranges::all_of(Writes(), &Value::is_dense);
+}
+
+Values Node::Reads() const {
+  Values all;
+  Flatten(inputs, &all);
+  Flatten(attr_tensors, &all);
+  return all;
+}
+
+Values Node::Writes() const {
+  Values all;
+  Flatten(outputs, &all);
+  return all;
+}
+
+OperatorCall Node::Bind(const std::function<phi::MetaTensor*(Value*)>& tensor_of) const {
+  const auto bind = [&](const std::vector<Values>& slots) {
+    std::vector<std::vector<phi::MetaTensor*>> tensors(slots.size());
+    for (size_t i = 0; i < slots.size(); ++i) {
+      for (Value* value : slots[i]) tensors[i].push_back(tensor_of(value));
+    }
+    return tensors;
+  };
+  return {&proto(), bind(inputs), attrs, bind(outputs)};
+}
+
+std::string Node::Describe(const OperatorCall& call) const {
+  std::string text = phi::Format("in operator %s (%s):", type(), origin);
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    for (size_t j = 0; j < inputs[i].size(); ++j) {
+      text += phi::Format(" %s = %s %s", proto().inputs[i].name, inputs[i][j]->name,
+                          *call.inputs[i][j]);
+    }
+  }
+  text += " ->";
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    for (const Value* output : outputs[i]) {
+      text += phi::Format(" %s = %s", proto().outputs[i].name, output->name);
+    }
+  }
+  return text;
+}
+
+Value* Graph::NewValue(std::string name) {
+  Value& value = values_.emplace_back();
+  value.id = num_values() - 1;
+  value.name = std::move(name);
+  return &value;
+}
+
+Value* Graph::NewConstant(std::string name, phi::DenseTensor tensor) {
+  Value* value = NewValue(std::move(name));
+  value->meta = tensor;
+  value->constant = std::move(tensor);
+  return value;
+}
+
+Node* Graph::Link(Block* block, std::list<Node>::iterator next, Node node) {
+  const auto position = block->nodes.insert(next, std::move(node));
+  Node* linked = &*position;
+  linked->block = block;
+  linked->position = position;
+  for (Value* value : linked->Reads()) value->readers.push_back(linked);
+  for (Value* value : linked->Writes()) value->producer = linked;
+  if (linked->op->with_kernel()) InferStaticMeta(*linked);
+  return linked;
+}
+
+Node* Graph::Insert(Block* block, const Node* next, std::string_view type,
+                    const NamedValues& inputs, const AttributeMap& attrs,
+                    const NamedValues& outputs) {
+  Node node(OpInfoMap::Instance().Get(type));
+  const OpProto& proto = node.proto();
+  node.origin = next != nullptr ? next->origin : "after the last operator";
+  for (const auto& [slot, value] : inputs) {
+    if (value != nullptr) node.inputs[proto.InputIndex(slot)].push_back(value);
+  }
+  for (const auto& [slot, value] : outputs) node.outputs[proto.OutputIndex(slot)].push_back(value);
+  for (size_t i = 0; i < proto.attrs.size(); ++i) {
+    const auto given = attrs.find(proto.attrs[i].name);
+    node.attrs[i] = proto.attrs[i].Decode(given == attrs.end() ? Attribute() : given->second);
+  }
+  return Link(block, next != nullptr ? next->position : block->nodes.end(), std::move(node));
+}
+
+Node* Graph::Replace(Node* old, std::string_view type, const NamedValues& inputs,
+                     const AttributeMap& attrs, const NamedValues& outputs) {
+  Node* node = Insert(old->block, old, type, inputs, attrs, outputs);
+  Erase(old);
+  return node;
+}
+
+void Graph::Erase(Node* node) {
+  for (Value* value : node->Reads()) RemoveReader(value, node);
+  for (Value* value : node->Writes()) {
+    if (value->producer == node) value->producer = nullptr;
+  }
+  erased_.splice(erased_.end(), node->block->nodes, node->position);
+  node->block = nullptr;
+}
+
+void Graph::SetUse(Node* node, Value*& use, Value* value) {
+  value->readers.push_back(node);
+  RemoveReader(std::exchange(use, value), node);
+}
+
+void Graph::ReplaceReads(Value* from, Value* to) {
+  for (Node* node : std::vector(from->readers)) {
+    for (auto* slots : {&node->inputs, &node->attr_tensors}) {
+      for (Values& slot : *slots) {
+        for (Value*& use : slot) {
+          if (use == from) SetUse(node, use, to);
+        }
+      }
+    }
+  }
+}
+
+void Graph::DropAttrTensors(Node* node, size_t attr) {
+  for (Value* value : std::exchange(node->attr_tensors[attr], {})) RemoveReader(value, node);
+}
+
+void Graph::ForEachNode(const std::function<void(Node*)>& visit) {
+  std::vector<Node*> nodes;
+  Collect(&main, &nodes);
+  for (Node* node : nodes) {
+    if (node->block != nullptr) visit(node);
+  }
+}
+
+}  // namespace skiff::framework

@@ -1,0 +1,118 @@
+#include "skiff/framework/graph/static_inference.h"
+
+#include <algorithm>
+
+#include "skiff/framework/registry/signature.h"
+
+namespace skiff::framework {
+namespace {
+
+using phi::DataType;
+using phi::Scalar;
+
+// No real attribute comes near this, and each element costs far more than it does in a tensor.
+constexpr int64_t kMostAttributeElements = 1 << 20;
+
+bool IsCertain(const Value* value) {
+  return value->meta.rank_known() && value->meta.dtype() != DataType::UNDEFINED;
+}
+
+// Whether InferMeta can tell the outputs' ranks from what StandIn gives it.
+bool IsCertain(const AttrDef& def, const Values& tensors) {
+  return std::ranges::all_of(tensors, [&](const Value* tensor) {
+    return tensor->is_constant() ||
+           (def.is_shape && IsCertain(tensor) && tensor->meta.numel() >= 0);
+  });
+}
+
+// The attribute with a 1 for each element that is still unknown, which any checker accepts. In a
+// shape, those then become -1.
+Attribute StandIn(const AttrDef& def, const Values& tensors) {
+  std::vector<Scalar> elements;
+  std::vector<size_t> unknown;
+  for (const Value* tensor : tensors) {
+    if (tensor->is_constant()) {
+      AppendElements(tensor->constant, &elements);
+      continue;
+    }
+    const Scalar one =
+        phi::VisitDataType(tensor->meta.dtype(), []<typename T>() { return Scalar(T(1)); });
+    const int64_t count = tensor->meta.numel() < 0 ? 1 : tensor->meta.numel();
+    for (int64_t i = 0; i < std::min(count, kMostAttributeElements); ++i) {
+      unknown.push_back(elements.size());
+      elements.push_back(one);
+    }
+  }
+  Attribute checked = def.Decode(elements);
+  if (!def.is_shape) return checked;
+  for (size_t position : unknown) elements[position] = phi::kUnknownDim;
+  return Attribute(elements).ConvertTo(def.type);
+}
+
+void RunHooks(const Node& node, const phi::Function* infer_meta, OperatorCall* call) {
+  for (size_t i = 0; i < node.attr_tensors.size(); ++i) {
+    if (node.attr_tensors[i].empty()) continue;
+    call->attrs[i] = StandIn(node.proto().attrs[i], node.attr_tensors[i]);
+  }
+  if (node.op->infer_var_type) {
+    InferVarTypeContext context(call);
+    (*node.op->infer_var_type)(&context);
+  }
+  phi::MetaConfig config{.is_runtime = false};
+  std::vector<void*> arguments;
+  call->Encode(&config, &arguments);
+  InferShapeContext context(call, config, arguments.data());
+  if (infer_meta == &node.op->infer_shape_functor) return context.CallInferMeta(*infer_meta);
+  node.op->with_kernel()->InferShape(&context);
+}
+
+}  // namespace
+
+void AppendElements(const phi::DenseTensor& tensor, std::vector<Scalar>* elements) {
+  PADDLE_ENFORCE_LE(tensor.numel(), kMostAttributeElements,
+                    errors::InvalidArgument("%s is too large for an attribute", tensor));
+  for (int64_t i = 0; i < tensor.numel(); ++i) elements->push_back(phi::GetElement(tensor, i));
+}
+
+void InferStaticMeta(const Node& node) {
+  const phi::Function* infer_meta = CheckedInferMeta(*node.op);
+  const Values outputs = node.Writes();
+  for (Value* output : outputs) {
+    if (output->is_dense()) output->meta = phi::MetaTensor();
+  }
+  bool certain = true;
+  DataType first_dtype = DataType::UNDEFINED;
+  for (const Values& slot : node.inputs) {
+    for (const Value* input : slot) {
+      certain = certain && IsCertain(input);
+      if (first_dtype == DataType::UNDEFINED) first_dtype = input->meta.dtype();
+    }
+  }
+  for (size_t i = 0; i < node.proto().attrs.size(); ++i) {
+    certain = certain && IsCertain(node.proto().attrs[i], node.attr_tensors[i]);
+  }
+
+  OperatorCall call = node.Bind([](Value* value) { return &value->meta; });
+  bool failed = false;
+  try {
+    RunHooks(node, infer_meta, &call);
+  } catch (phi::EnforceNotMet& error) {
+    error.AddContext(node.Describe(call));
+    if (certain) throw;
+    failed = true;
+  }
+
+  for (Value* output : outputs) {
+    phi::MetaTensor& meta = output->meta;
+    if (output->is_dense() && !(certain && meta.rank_known())) {
+      const bool has_guess = !failed && (meta.rank_known() || meta.rank() > 0);
+      meta.set_dims(
+          phi::DDim::Filled((has_guess ? meta : output->declared).rank(), phi::kUnknownDim));
+      meta.set_rank_known(false);
+      if (meta.dtype() == DataType::UNDEFINED) meta.set_dtype(output->declared.dtype());
+    }
+    if (meta.dtype() == DataType::UNDEFINED) meta.set_dtype(first_dtype);
+  }
+}
+
+}  // namespace skiff::framework

@@ -1,0 +1,52 @@
+#include <cstring>
+
+#include "skiff/framework/inference/predictor.h"
+#include "skiff/phi/core/device_context.h"
+
+namespace skiff {
+
+std::vector<int> Tensor::shape() const { return {tensor_->dims().begin(), tensor_->dims().end()}; }
+
+std::vector<std::vector<size_t>> Tensor::lod() const {
+  std::vector<std::vector<size_t>> levels;
+  for (const auto& level : tensor_->lod()) levels.emplace_back(level.begin(), level.end());
+  return levels;
+}
+
+phi::DenseTensor& Tensor::Writable() {
+  PADDLE_ENFORCE(is_input_, phi::errors::PreconditionNotMet("%s is an output", name_));
+  return *tensor_;
+}
+
+void Tensor::Reshape(const std::vector<int>& shape) {
+  phi::DDim dims;
+  for (int size : shape) dims.push_back(size);
+  PADDLE_ENFORCE(dims.IsKnown(),
+                 phi::errors::InvalidArgument("%s cannot have the shape %s", name_, shape));
+  Writable().Resize(dims);
+}
+
+void Tensor::SetLoD(const std::vector<std::vector<size_t>>& lod) {
+  phi::LoD levels;
+  for (const auto& level : lod) levels.emplace_back(level.begin(), level.end());
+  Writable().set_lod(std::move(levels));
+}
+
+void Tensor::CopyIn(phi::DataType dtype, const void* data) {
+  Writable().set_dtype(dtype);
+  const size_t bytes = tensor_->nbytes();
+  std::byte* memory = tensor_->Reserve(phi::HostAllocator(), bytes);
+  if (bytes > 0) std::memcpy(memory, data, bytes);
+}
+
+void Tensor::CopyFrom(const phi::DenseTensor& source) {
+  phi::Copy(phi::DeviceContext(phi::HostAllocator()), source, &Writable());
+}
+
+void Tensor::CopyOut(const void* elements, void* data) const {
+  PADDLE_ENFORCE(tensor_->HasMemoryForDims(),
+                 phi::errors::PreconditionNotMet("%s holds no data", name_));
+  if (tensor_->nbytes() > 0) std::memcpy(data, elements, tensor_->nbytes());
+}
+
+}  // namespace skiff

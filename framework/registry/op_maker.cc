@@ -1,0 +1,89 @@
+#include "skiff/framework/registry/op_maker.h"
+
+#include <set>
+
+namespace skiff::framework {
+namespace {
+
+template <typename Def>
+void SetUnusedAside(const OpProto& proto, std::vector<Def>* defs, std::vector<Def>* unused) {
+  std::set<std::string> names;
+  std::vector<Def> used;
+  for (Def& def : *defs) {
+    PADDLE_ENFORCE(names.insert(def.name).second,
+                   errors::AlreadyExists("operator %s declares %s twice", proto.type, def.name));
+    (def.unused ? *unused : used).push_back(std::move(def));
+  }
+  *defs = std::move(used);
+}
+
+}  // namespace
+
+void OpProtoAndCheckerMaker::operator()(OpProto* proto) {
+  proto_ = proto;
+  proto->kernel_name = proto->type;
+  try {
+    Make();
+    SetUnusedAside(*proto, &proto->inputs, &proto->unused_inputs);
+    SetUnusedAside(*proto, &proto->attrs, &proto->unused_attrs);
+    SetUnusedAside(*proto, &proto->outputs, &proto->unused_outputs);
+    // Each look-up throws for a name that the maker did not declare.
+    for (const SlotDef& output : proto->outputs) {
+      if (!output.view_of.empty()) proto->InputIndex(output.view_of);
+      if (!output.overwrites.empty()) proto->InputIndex(output.overwrites);
+      if (!output.dropped_if.empty() && IndexByName(proto->unused_attrs, output.dropped_if) < 0) {
+        proto->AttrIndex(output.dropped_if);
+      }
+    }
+  } catch (phi::EnforceNotMet& error) {
+    error.AddContext(phi::Format("in the maker of %s at %s", proto->type, proto->source));
+    throw;
+  }
+}
+
+SlotDef& OpProtoAndCheckerMaker::AddInput(std::string_view name, std::string_view comment) {
+  return proto_->inputs.emplace_back(SlotDef{std::string(name), std::string(comment)});
+}
+
+SlotDef& OpProtoAndCheckerMaker::AddOutput(std::string_view name, std::string_view comment) {
+  return proto_->outputs.emplace_back(SlotDef{std::string(name), std::string(comment)});
+}
+
+AttrDef* OpProtoAndCheckerMaker::AddAttrDef(std::string_view name, std::string_view comment,
+                                            AttrType type, const std::type_info* enum_type) {
+  return &proto_->attrs.emplace_back(
+      AttrDef{std::string(name), std::string(comment), type, enum_type});
+}
+
+AttrChecker<phi::DataFormat> OpProtoAndCheckerMaker::AddDataFormatAttr(std::string_view name) {
+  constexpr auto kFirst = phi::DataFormat::kChannelsFirst;
+  constexpr auto kLast = phi::DataFormat::kChannelsLast;
+  return AddAttr<phi::DataFormat>(name, "Whether channels are dimension 1 or the last.")
+      .InEnum({{"NCHW", kFirst},
+               {"NHWC", kLast},
+               {"NCDHW", kFirst},
+               {"NDHWC", kLast},
+               {"NCL", kFirst},
+               {"NLC", kLast},
+               {"NCW", kFirst},
+               {"NWC", kLast},
+               {"NC", kFirst},
+               {"AnyLayout", kFirst}})
+      .SetDefault(kFirst);
+}
+
+void OpProtoAndCheckerMaker::AddComment(std::string_view comment) { proto_->comment = comment; }
+
+void OpProtoAndCheckerMaker::SetKernel(std::string_view name) { proto_->kernel_name = name; }
+
+PirForm& OpProtoAndCheckerMaker::AddPirForm(std::string_view name) {
+  return proto_->pir_forms.emplace_back(PirForm{std::string(name)});
+}
+
+void OpProtoAndCheckerMaker::SetUpgrade(void (*upgrade)(OpDesc*)) { proto_->upgrade = upgrade; }
+
+void OpProtoAndCheckerMaker::HasSideEffects() { proto_->has_side_effects = true; }
+
+void OpProtoAndCheckerMaker::HasDataDependentShape() { proto_->has_data_dependent_shape = true; }
+
+}  // namespace skiff::framework
