@@ -1,0 +1,33 @@
+#include "skiff/phi/infermeta/common.h"
+
+namespace skiff::phi {
+namespace {
+
+void CastInferMeta(const MetaTensor& x, DataType dtype, MetaTensor* out) {
+  PADDLE_ENFORCE_NE(dtype, DataType::UNDEFINED, errors::InvalidArgument("out_dtype is not set"));
+  out->share_meta(x);
+  out->set_dtype(dtype);
+}
+
+void TransposeInferMeta(const MetaTensor& x, const std::vector<int>& axes, MetaTensor* out) {
+  DDim dims;
+  unsigned seen = 0;
+  for (int axis : axes) {
+    const int source = NormalizeAxis(axis, x.rank());
+    seen |= 1U << source;
+    dims.push_back(x.dims()[source]);
+  }
+  PADDLE_ENFORCE(
+      dims.size() == x.rank() && seen + 1 == 1U << x.rank(),
+      errors::InvalidArgument("axis %s is no permutation of the dimensions of %s", axes, x.dims()));
+  SetMeta(out, x.dtype(), dims);
+}
+
+}  // namespace
+
+PD_REGISTER_INFER_META_FN(cast, CastInferMeta);
+PD_REGISTER_INFER_META_FN(assign, UnchangedInferMeta);
+PD_REGISTER_INFER_META_FN(transpose, TransposeInferMeta);
+PD_REGISTER_INFER_META_FN(transfer_layout, UnchangedWithAttributes<DataLayout>);
+
+}  // namespace skiff::phi

@@ -1,0 +1,147 @@
+#include "skiff/phi/kernels/cpu/simd/gemm.h"
+
+#undef HWY_TARGET_INCLUDE
+#define HWY_TARGET_INCLUDE "skiff/phi/kernels/cpu/simd/gemm.cc"
+#include "hwy/foreach_target.h"
+#include "skiff/phi/kernels/cpu/simd/epilogue-inl.h"
+
+HWY_BEFORE_NAMESPACE();
+namespace skiff::phi::simd::HWY_NAMESPACE {
+namespace {
+
+// A tile's sums, one row of its panel and one broadcast element must all fit in registers.
+constexpr int kPanelVectors = kRegisters / 8;
+constexpr int TileRows(int vectors) {
+  const int fit = (kRegisters - 1 - vectors) / vectors;
+  return fit >= 8 ? 8 : fit >= 6 ? 6 : 4;
+}
+
+// One pass: part of k, for all rows of a block, in one panel.
+struct Pass {
+  const float* const* rows;
+  int64_t m;
+  int64_t segments;
+  int64_t offset;  // Into each segment.
+  int64_t depth;
+  const float* panel;
+  int64_t columns;
+  float* out;
+  int64_t out_stride;
+  const float* bias;
+  const float* addend;       // The residual, or what earlier passes stored.
+  const Epilogue* epilogue;  // Null if this pass does not finish the sums.
+};
+
+template <int kVectors>
+HWY_NOINLINE void RunPass(const Pass& pass) {
+  constexpr int kRows = TileRows(kVectors);
+  const int64_t last_lanes = pass.columns - (kVectors - 1) * kLanes;
+  for (int64_t first = 0; first < pass.m; first += kRows) {
+    // A short tile repeats its last row, so that the loops below have no other form.
+    const int64_t last_row = std::min<int64_t>(kRows, pass.m - first) - 1;
+    Vector sums[kRows * kVectors];
+    SKIFF_UNROLLED(int v = 0; v < kVectors; ++v) {
+      const Vector bias = pass.bias != nullptr ? LoadVector(pass.bias + v * kLanes) : Splat(0);
+      SKIFF_UNROLLED(int r = 0; r < kRows; ++r) sums[r * kVectors + v] = bias;
+    }
+    if (pass.addend != nullptr) {
+      SKIFF_UNROLLED(int r = 0; r < kRows; ++r) {
+        const float* addend =
+            pass.addend + (first + std::min<int64_t>(r, last_row)) * pass.out_stride;
+        SKIFF_UNROLLED(int v = 0; v < kVectors; ++v) {
+          sums[r * kVectors + v] += LoadVector(addend + v * kLanes);
+        }
+      }
+    }
+
+    const float* panel = pass.panel;
+    for (int64_t segment = 0; segment < pass.segments; ++segment) {
+      const float* const* table = pass.rows + segment * pass.m + first;
+      const float* rows[kRows];
+      SKIFF_UNROLLED(int r = 0; r < kRows; ++r) rows[r] = table[std::min<int64_t>(r, last_row)];
+      const int64_t end = pass.offset + pass.depth;
+      for (int64_t k = pass.offset; k < end; ++k, panel += kVectors * kLanes) {
+        Vector weights[kVectors];
+        SKIFF_UNROLLED(int v = 0; v < kVectors; ++v) weights[v] = LoadVector(panel + v * kLanes);
+        SKIFF_UNROLLED(int r = 0; r < kRows; ++r) {
+          const Vector x = Splat(rows[r][k]);
+          SKIFF_UNROLLED(int v = 0; v < kVectors; ++v) {
+            sums[r * kVectors + v] = hn::MulAdd(x, weights[v], sums[r * kVectors + v]);
+          }
+        }
+      }
+    }
+
+    if (pass.epilogue != nullptr) FinishInRegisters(*pass.epilogue, sums);
+    float* out = pass.out + first * pass.out_stride;
+    const int64_t out_stride = pass.out_stride;
+    SKIFF_UNROLLED(int r = 0; r < kRows; ++r, out += out_stride) {
+      if (r > last_row) break;
+      SKIFF_UNROLLED(int v = 0; v < kVectors - 1; ++v) {
+        StoreVector(sums[r * kVectors + v], out + v * kLanes);
+      }
+      StoreUpTo(sums[r * kVectors + kVectors - 1], last_lanes, out + (kVectors - 1) * kLanes);
+    }
+  }
+}
+
+template <int kVectors = kPanelVectors + 1>
+void RunPassOfWidth(int64_t vectors, const Pass& pass) {
+  if (vectors == kVectors) return RunPass<kVectors>(pass);
+  if constexpr (kVectors > 1) RunPassOfWidth<kVectors - 1>(vectors, pass);
+}
+
+}  // namespace
+
+Panels PanelsFor(int64_t n) { return {kLanes, kPanelVectors, n}; }
+
+void MultiplyBlock(const GemmBlock& block) {
+  const Panels panels{kLanes, kPanelVectors, block.n};
+  const Epilogue& epilogue = block.epilogue;
+  const int64_t k = block.segments * block.depth;
+  // A deep product is summed in even passes, so that the rows stay in the cache for every panel.
+  const bool one_pass = k <= kPassDepth;
+  const int64_t segments_per_pass = one_pass ? block.segments : 1;
+  const int64_t pass_depth =
+      one_pass ? block.depth : CeilDiv(block.depth, CeilDiv(block.depth, kPassDepth));
+  int64_t done = 0;
+  do {
+    const int64_t segment = one_pass ? 0 : done / block.depth;
+    const int64_t offset = done - segment * block.depth;
+    const int64_t depth = std::min(pass_depth, block.depth - offset);
+    const bool finishes = done + depth * segments_per_pass == k && epilogue.finishes_in_registers();
+    const float* addend = done == 0 ? epilogue.residual : block.out;
+    for (int64_t panel = block.first_panel; panel < block.last_panel; ++panel) {
+      const int64_t column = panels.start(panel);
+      const int64_t width = panels.width(panel);
+      RunPassOfWidth(
+          width / kLanes,
+          {block.rows + segment * block.m, block.m, segments_per_pass, offset, depth,
+           block.packed + column * k + done * width, std::min(width, block.n - column),
+           block.out + column, block.out_stride,
+           done == 0 && epilogue.bias != nullptr ? epilogue.bias + column : nullptr,
+           addend != nullptr ? addend + column : nullptr, finishes ? &epilogue : nullptr});
+    }
+    done += depth * segments_per_pass;
+  } while (done < k);
+
+  if (epilogue.finishes_in_registers()) return;
+  const int64_t column = panels.start(block.first_panel);
+  epilogue.FinishStored(block.m, std::min(panels.start(block.last_panel), block.n) - column,
+                        block.out + column, block.out_stride);
+}
+
+}  // namespace skiff::phi::simd::HWY_NAMESPACE
+HWY_AFTER_NAMESPACE();
+
+#if HWY_ONCE
+namespace skiff::phi::simd {
+
+HWY_EXPORT(PanelsFor);
+HWY_EXPORT(MultiplyBlock);
+
+Panels PanelsFor(int64_t n) { return HWY_DYNAMIC_DISPATCH(PanelsFor)(n); }
+void MultiplyBlock(const GemmBlock& block) { HWY_DYNAMIC_DISPATCH(MultiplyBlock)(block); }
+
+}  // namespace skiff::phi::simd
+#endif

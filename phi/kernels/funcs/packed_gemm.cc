@@ -1,0 +1,98 @@
+#include "skiff/phi/kernels/funcs/packed_gemm.h"
+
+#include <algorithm>
+
+#include "skiff/phi/backends/cpu/cpu_info.h"
+
+namespace skiff::phi::funcs {
+namespace {
+
+// Each panel is read from memory once for a block, and by this height that cost has vanished.
+constexpr int64_t kMostBlockRows = 8 * simd::kRowMultiple;
+constexpr int64_t kBlocksPerThread = 4;
+
+// As many rows as leave half of the second-level cache to the panels and the output.
+int64_t BlockRows(int64_t m, int64_t k) {
+  const int64_t row_bytes = std::clamp<int64_t>(k, 1, simd::kPassDepth) * int64_t{sizeof(float)};
+  const int64_t most =
+      std::clamp(L2CacheBytes() / 2 / row_bytes, simd::kRowMultiple, kMostBlockRows);
+  return RoundUp(CeilDiv(m, CeilDiv(m, most)), simd::kRowMultiple);
+}
+
+}  // namespace
+
+int64_t PackedSize(int64_t k, int64_t n) { return MultiplyDims(k, simd::PanelsFor(n).padded_n()); }
+
+void PackRows(Matrix<float> b, int64_t first_row, int64_t rows, int64_t k, int64_t n,
+              float* packed) {
+  const simd::Panels panels = simd::PanelsFor(n);
+  for (int64_t panel = 0; panel < panels.count(); ++panel) {
+    const int64_t start = panels.start(panel);
+    const int64_t width = panels.width(panel);
+    const int64_t columns = std::min(width, n - start);
+    float* to = packed + start * k + first_row * width;
+    const float* from = b.data + start * b.column_stride;
+    for (int64_t row = 0; row < rows; ++row, to += width, from += b.row_stride) {
+      if (b.column_stride == 1) {
+        std::copy_n(from, columns, to);
+      } else {
+        for (int64_t j = 0; j < columns; ++j) to[j] = from[j * b.column_stride];
+      }
+      std::fill(to + columns, to + width, 0.0F);
+    }
+  }
+}
+
+void PackedGemm::Rows::PointAt(Matrix<float> a, int64_t k) const {
+  for (int64_t i = 0; i < count; ++i) {
+    pointers[i] = a.data + (first + i) * a.row_stride;
+    if (a.column_stride == 1) continue;
+    for (int64_t j = 0; j < k; ++j) copies[i * k + j] = pointers[i][j * a.column_stride];
+    pointers[i] = copies + i * k;
+  }
+}
+
+void PackedGemm::Run(const CPUContext& dev_ctx, absl::FunctionRef<Operands(int64_t)> operands_of,
+                     absl::FunctionRef<void(const Rows&)> find_rows) const {
+  if (batch == 0 || m == 0 || n == 0) return;
+  const int64_t k = segments * depth;
+  const int64_t panels = simd::PanelsFor(n).count();
+  const int64_t threads = dev_ctx.threads();
+  int64_t block_rows = BlockRows(m, k);
+  // With too few blocks to go round, cut the larger operand: each thread then reads only its share.
+  int64_t column_groups = 1;
+  const int64_t cuts = CeilDiv(threads * kBlocksPerThread, batch * CeilDiv(m, block_rows));
+  if (threads > 1 && cuts > 1) {
+    if (n > m) column_groups = std::min(panels, RoundUp(cuts, threads));
+    const int64_t row_blocks = CeilDiv(threads * kBlocksPerThread, batch * column_groups);
+    block_rows = std::min(block_rows, RoundUp(CeilDiv(m, row_blocks), simd::kRowMultiple));
+  }
+  const int64_t row_blocks = CeilDiv(m, block_rows);
+
+  ScratchGuard scratch(dev_ctx);
+  const int64_t pointer_share = MultiplyDims(segments, block_rows);
+  const int64_t copy_share = copies_rows ? MultiplyDims(k, block_rows) : 0;
+  auto* pointers = scratch.Alloc<const float*>(MultiplyDims(threads, pointer_share));
+  auto* copies = scratch.Alloc<float>(MultiplyDims(threads, copy_share));
+
+  // The microkernel does about eight multiplications in the time that it takes to touch an element.
+  const int64_t cost = std::min(block_rows, m) * CeilDiv(n, column_groups) * (k / 8 + 1);
+  dev_ctx.ParallelFor(
+      batch * row_blocks * column_groups, cost, [&](int64_t begin, int64_t end, int worker) {
+        for (int64_t task = begin; task < end; ++task) {
+          const int64_t group = task % column_groups;
+          const int64_t first = task / column_groups % row_blocks * block_rows;
+          const Rows rows{task / column_groups / row_blocks, first, std::min(block_rows, m - first),
+                          pointers + worker * pointer_share, copies + worker * copy_share};
+          if (task == begin || group == 0) find_rows(rows);
+          Operands operands = operands_of(rows.product);
+          if (operands.epilogue.residual != nullptr)
+            operands.epilogue.residual += first * out_stride;
+          simd::MultiplyBlock({rows.pointers, rows.count, segments, depth, operands.packed, n,
+                               panels * group / column_groups, panels * (group + 1) / column_groups,
+                               operands.out + first * out_stride, out_stride, operands.epilogue});
+        }
+      });
+}
+
+}  // namespace skiff::phi::funcs
