@@ -1,0 +1,197 @@
+#include "skiff/framework/inference/verify.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "skiff/framework/inference/predictor.h"
+#include "skiff/phi/core/strides.h"
+#include "skiff/phi/kernels/funcs/strided_loop.h"
+
+namespace skiff::framework {
+namespace {
+
+using phi::DenseTensor;
+
+double LargestFinite(const DenseTensor& tensor) {
+  double largest = 0;
+  for (int64_t i = 0; i < tensor.numel(); ++i) {
+    const double size = std::abs(phi::GetElement(tensor, i).to<double>());
+    if (std::isfinite(size)) largest = std::max(largest, size);
+  }
+  return largest;
+}
+
+bool IsClose(const phi::Scalar& got, const phi::Scalar& want, double tolerance, double scale) {
+  if (!phi::IsFloating(want.dtype())) return got == want;
+  const auto a = got.to<double>();
+  const auto b = want.to<double>();
+  if (std::isnan(b)) return std::isnan(a);
+  return std::isinf(b) ? a == b : std::abs(a - b) <= tolerance * (std::abs(b) + scale);
+}
+
+phi::DDim Unravel(int64_t position, const phi::DDim& dims) {
+  phi::DDim index = dims;
+  for (int axis = dims.size() - 1; axis >= 0; position /= dims[axis--]) {
+    index[axis] = position % dims[axis];
+  }
+  return index;
+}
+
+// Empty if they agree. Each may be in either layout.
+std::string Difference(const DenseTensor& got, const DenseTensor& want, double tolerance) {
+  if (got.dtype() != want.dtype() || got.dims() != want.dims()) {
+    return phi::Format("it is %s instead of %s", phi::ToString(got), phi::ToString(want));
+  }
+  if (got.lod() != want.lod()) {
+    return phi::Format("its LoD is %s instead of %s", got.lod(), want.lod());
+  }
+  if (want.nbytes() == 0) return "";
+  const double scale = LargestFinite(want);
+  int64_t position = 0;
+  int64_t wrong = 0;
+  std::string first;
+  const phi::funcs::StridedLoop<2> loop(want.dims(), {phi::Strides(got), phi::Strides(want)});
+  loop.ForEach([&](const auto& offsets) {
+    const phi::Scalar a = phi::GetElement(got, offsets[0]);
+    const phi::Scalar b = phi::GetElement(want, offsets[1]);
+    if (!IsClose(a, b, tolerance, scale) && wrong++ == 0) {
+      first = phi::Format("at %s it has %s instead of %s", Unravel(position, want.dims()), a, b);
+    }
+    ++position;
+  });
+  return wrong == 0 ? "" : phi::Format("%d of %d elements differ; %s", wrong, position, first);
+}
+
+DenseTensor Snapshot(const DenseTensor& tensor) {
+  if (tensor.dtype() == phi::DataType::UNDEFINED) return {};
+  DenseTensor copy(tensor.dtype(), tensor.dims());
+  copy.set_layout(tensor.layout());
+  copy.share_lod(tensor);
+  std::copy_n(tensor.bytes(), tensor.nbytes(), copy.bytes());
+  return copy;
+}
+
+std::string WriterOf(const std::string& name, const Predictor& predictor) {
+  for (const StepInfo& step : predictor.Steps()) {
+    if (std::count(step.outputs.begin(), step.outputs.end(), name) > 0) return step.type;
+  }
+  return "";
+}
+
+// All that one run wrote.
+struct Recording {
+  std::map<std::string, std::vector<DenseTensor>> writes;
+  std::vector<DenseTensor> outputs;
+  std::string failure;
+};
+
+class Verifier {
+ public:
+  Verifier(const std::function<Model()>& load, Config config, const FeedMap& feeds,
+           double tolerance)
+      : load_(load), reference_(std::move(config)), feeds_(feeds), tolerance_(tolerance) {
+    reference_.SwitchIrOptim(false);
+  }
+
+  // It is the candidate that is recorded: it writes fewer tensors, and so takes less memory.
+  Verification Compare(const Config& candidate) const {
+    const Recording recording = Record(candidate);
+    Verification result;
+    const auto check = [&](Divergence place, const DenseTensor& got, const DenseTensor& want) {
+      if (result.divergence) return;
+      ++result.tensors_compared;
+      place.difference = Difference(got, want, tolerance_);
+      if (!place.difference.empty()) result.divergence = std::move(place);
+    };
+
+    Predictor reference(load_(), reference_);
+    std::map<std::string, int64_t> writes;
+    Run(&reference, [&](const std::string& name, const DenseTensor& want) {
+      const int64_t earlier = writes[name]++;
+      const auto got = recording.writes.find(name);
+      if (got == recording.writes.end() || earlier >= std::ssize(got->second)) return;
+      check({name, earlier}, got->second[earlier], want);
+    });
+    // No observer sees an output that has become a constant, or one fetched from the wrong place.
+    const std::vector<std::string> names = reference.GetOutputNames();
+    for (size_t i = 0; i < recording.outputs.size(); ++i) {
+      check({names[i]}, recording.outputs[i], reference.GetOutputHandle(names[i])->dense());
+    }
+
+    if (result.divergence) {
+      result.divergence->op_type = WriterOf(result.divergence->tensor, reference);
+    } else if (!recording.failure.empty()) {
+      result.divergence = {.tensor = "", .difference = "it fails: " + recording.failure};
+    }
+    return result;
+  }
+
+  // Adds the passes back one at a time. `found` is how the run with all of them parts.
+  Divergence Blame(const Config& optimized, Divergence found) const {
+    if (std::optional<Divergence> noise = Compare(reference_).divergence) {
+      noise->cause = Divergence::Cause::kRandomness;
+      return *noise;
+    }
+    std::vector<std::string> left_out = PassNames();
+    std::string added;
+    while (!left_out.empty()) {
+      Config partial = optimized;
+      for (const std::string& name : left_out) partial.DeletePass(name);
+      if (std::optional<Divergence> divergence = Compare(partial).divergence) {
+        found = std::move(*divergence);
+        break;
+      }
+      added = left_out.front();
+      std::erase(left_out, added);
+    }
+    found.cause = added.empty() ? Divergence::Cause::kKernels : Divergence::Cause::kPass;
+    found.pass = added;
+    return found;
+  }
+
+ private:
+  void Run(Predictor* predictor, const Observer& observer) const {
+    predictor->SetObserver([&observer](const std::string& name, const DenseTensor& tensor) {
+      if (tensor.layout() != phi::DataLayout::PACKED) observer(name, tensor);
+    });
+    for (const auto& [name, tensor] : feeds_) predictor->GetInputHandle(name)->CopyFrom(tensor);
+    predictor->Run();
+    predictor->SetObserver({});
+  }
+
+  Recording Record(const Config& config) const {
+    Recording recording;
+    try {
+      Predictor predictor(load_(), config);
+      Run(&predictor, [&](const std::string& name, const DenseTensor& tensor) {
+        recording.writes[name].push_back(Snapshot(tensor));
+      });
+      for (const std::string& name : predictor.GetOutputNames()) {
+        recording.outputs.push_back(Snapshot(predictor.GetOutputHandle(name)->dense()));
+      }
+    } catch (const phi::EnforceNotMet& error) {
+      recording.failure = error.what();
+    }
+    return recording;
+  }
+
+  const std::function<Model()>& load_;
+  Config reference_;
+  const FeedMap& feeds_;
+  double tolerance_;
+};
+
+}  // namespace
+
+Verification VerifyOptimization(const std::function<Model()>& load, const Config& config,
+                                const FeedMap& feeds, double tolerance) {
+  Config optimized = config;
+  optimized.SwitchIrOptim(true);
+  const Verifier verifier(load, config, feeds, tolerance);
+  Verification result = verifier.Compare(optimized);
+  if (result.divergence) result.divergence = verifier.Blame(optimized, *result.divergence);
+  return result;
+}
+
+}  // namespace skiff::framework
