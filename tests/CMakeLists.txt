@@ -1,9 +1,75 @@
-find_package(GTest REQUIRED)
+# Building the command needs nothing that the tests need, so a missing package fails the tests and
+# not the configuration.
+function(skiff_add_missing_package_test package)
+  message(STATUS "Some tests need ${package}; ./dev test installs it")
+  add_test(NAME needs_${package} COMMAND sh -c "echo 'Install ${package}, or run ./dev test'; exit 1")
+endfunction()
 
-# One binary: linking and starting many would cost more than running them.
-skiff_glob_sources(sources support phi framework operators)
-add_executable(skiff_tests ${sources})
-target_include_directories(skiff_tests PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_options(skiff_tests PRIVATE -O0)
-target_link_libraries(skiff_tests PRIVATE skiff GTest::gtest hwy::hwy)
-add_test(NAME unit COMMAND skiff_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+# The first python3 on PATH is often not the one that the system's packages serve.
+find_program(SKIFF_PATH_PYTHON python3)
+foreach(candidate /usr/bin/python3 ${SKIFF_PATH_PYTHON})
+  execute_process(COMMAND ${candidate} -c "import numpy" RESULT_VARIABLE failed ERROR_QUIET)
+  if(NOT failed)
+    set(python ${candidate})
+    break()
+  endif()
+endforeach()
+find_package(GTest QUIET)
+
+if(GTest_FOUND)
+  # One binary: linking and starting many would cost more than running them.
+  skiff_glob_sources(sources support phi framework operators)
+  add_executable(skiff_tests ${sources})
+  target_include_directories(skiff_tests PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(skiff_tests PRIVATE -O0)
+  target_link_libraries(skiff_tests PRIVATE skiff GTest::gtest hwy::hwy)
+  add_test(NAME unit COMMAND skiff_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+  # Apart from the rest, since it adds an operator to the registry.
+  add_executable(custom_op_test examples/custom_op_test.cc)
+  target_compile_options(custom_op_test PRIVATE -O0)
+  target_link_libraries(custom_op_test PRIVATE scaled_add_op GTest::gtest_main)
+  add_test(NAME examples/custom_op COMMAND custom_op_test --gtest_brief=1)
+else()
+  skiff_add_missing_package_test(libgtest-dev)
+endif()
+
+if(NOT python)
+  skiff_add_missing_package_test(python3-numpy)
+  return()
+endif()
+
+# Real models and Paddle's recorded answers are too large for the repository.
+get_filename_component(default_cases ${PROJECT_SOURCE_DIR}/../shared ABSOLUTE)
+set(SKIFF_SHARED_DIR ${default_cases} CACHE PATH "Real models, recorded cases and their checker")
+if(NOT EXISTS ${SKIFF_SHARED_DIR})
+  message(NOTICE "There is no ${SKIFF_SHARED_DIR}: the tests on real models will be skipped")
+endif()
+
+function(skiff_add_python_test name)
+  add_test(NAME ${name} COMMAND ${ARGN} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 ENVIRONMENT
+    "SKIFF_BIN=${CMAKE_RUNTIME_OUTPUT_DIRECTORY};SKIFF_SHARED=${SKIFF_SHARED_DIR};PYTHONDONTWRITEBYTECODE=1")
+endfunction()
+
+set(if_present sh ${CMAKE_CURRENT_SOURCE_DIR}/support/if_present.sh)
+
+# Each of these files tests the programs as their users run them.
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.py */*_test.py)
+foreach(script ${scripts})
+  string(REGEX REPLACE "_test.py$" "" name ${script})
+  set(conditions "")
+  if(name STREQUAL examples/ocr)
+    set(conditions ${if_present} ${SKIFF_SHARED_DIR} ${if_present} ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/ocr)
+  endif()
+  skiff_add_python_test(${name} ${conditions} ${python} -m unittest tests/${script})
+endforeach()
+
+foreach(folder models graphs cases)
+  set(check ${if_present} ${SKIFF_SHARED_DIR}
+    ${python} ${SKIFF_SHARED_DIR}/tools/check.py "'$<TARGET_FILE:skiff_command>'" ${SKIFF_SHARED_DIR}/${folder})
+  skiff_add_python_test(recorded/${folder} ${check})
+  skiff_add_python_test(recorded/${folder}_unoptimized ${check} -- --no-optimize)
+  # The checker keeps every core busy by itself.
+  set_tests_properties(recorded/${folder} recorded/${folder}_unoptimized PROPERTIES RUN_SERIAL ON)
+endforeach()
