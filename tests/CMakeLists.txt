@@ -34,6 +34,9 @@ else()
   skiff_add_missing_package_test(libgtest-dev)
 endif()
 
+add_executable(skiff_faulty tools/faulty_passes.cc)
+target_link_libraries(skiff_faulty PRIVATE skiff_command_objects)
+
 if(NOT python)
   skiff_add_missing_package_test(python3-numpy)
   return()

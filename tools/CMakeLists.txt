@@ -1,7 +1,11 @@
-# The `skiff` command. Each subcommand is one file, which registers itself.
+# The `skiff` command. Each subcommand is one file, which registers itself. The objects are a target
+# of their own so that a test can link them with further passes.
 skiff_glob_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
-add_executable(skiff_command ${sources})
+add_library(skiff_command_objects OBJECT ${sources})
+target_include_directories(skiff_command_objects PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_definitions(skiff_command_objects PRIVATE SKIFF_VERSION="${PROJECT_VERSION}")
+target_link_libraries(skiff_command_objects PUBLIC skiff)
+
+add_executable(skiff_command)
+target_link_libraries(skiff_command PRIVATE skiff_command_objects)
 set_target_properties(skiff_command PROPERTIES OUTPUT_NAME skiff)
-target_include_directories(skiff_command PRIVATE ${PROJECT_SOURCE_DIR})
-target_compile_definitions(skiff_command PRIVATE SKIFF_VERSION="${PROJECT_VERSION}")
-target_link_libraries(skiff_command PRIVATE skiff)
