@@ -154,11 +154,12 @@ void GruKernel(const Context& dev_ctx, const DenseTensor& input, const DenseTens
                      .bias = DataOrNull<T>(bias),
                      .hidden = {DataOrNull<T>(h0), dev_ctx.template Alloc<T>(hidden)}};
   Run(dev_ctx, pass,
-      funcs::ResetFirstGruCell<T>{.gate_weight = {weight.data<T>(), 2 * size},
-                                  .candidate_weight = {weight.data<T>() + 2 * size * size, size},
-                                  .gate_activation = gate_activation,
-                                  .candidate_activation = activation,
-                                  .update_keeps_state = origin_mode});
+      funcs::ResetFirstGruCell<T>{
+          .gate_weight = {{weight.data<T>(), 2 * size}, size, 2 * size, &scratch},
+          .candidate_weight = {{weight.data<T>() + 2 * size * size, size}, size, size, &scratch},
+          .gate_activation = gate_activation,
+          .candidate_activation = activation,
+          .update_keeps_state = origin_mode});
 }
 
 template <typename T, typename Context>
@@ -178,7 +179,7 @@ void LstmKernel(const Context& dev_ctx, const DenseTensor& input, const DenseTen
                      .hidden = {DataOrNull<T>(h0), dev_ctx.template Alloc<T>(hidden)},
                      .memory = {DataOrNull<T>(c0), AllocOrNull<T>(dev_ctx, cell)}};
   Run(dev_ctx, pass,
-      funcs::LstmCell<T>{.weight = {weight.data<T>(), 4 * size},
+      funcs::LstmCell<T>{.weight = {{weight.data<T>(), 4 * size}, size, 4 * size, &scratch},
                          .candidate_first = true,
                          .peepholes = use_peepholes ? bias.data<T>() + 4 * size : nullptr,
                          .gate_activation = gate_activation,
@@ -192,21 +193,23 @@ void RunInMode(const CPUContext& dev_ctx, RnnMode mode, Pass<T> pass, const T* w
                const T* bias) {
   const int64_t size = pass.size;
   const int64_t width = GateCount(mode) * size;
+  // A GRU's candidate keeps the state's share apart from the input's, so as to reset it.
   const int64_t shared = mode == RnnMode::kGru ? 2 * size : width;
   ScratchGuard scratch(dev_ctx);
   T* both_biases = scratch.Alloc<T>(width);
   for (int64_t i = 0; i < width; ++i) both_biases[i] = pass.bias[i] + (i < shared ? bias[i] : 0);
   pass.bias = both_biases;
 
-  const funcs::Matrix<T> transposed{weight, 1, size};
+  const funcs::RecurrentWeight<T> gates({weight, 1, size}, size, shared, &scratch);
   if (mode == RnnMode::kLstm) {
-    Run(dev_ctx, pass, funcs::LstmCell<T>{transposed});
+    Run(dev_ctx, pass, funcs::LstmCell<T>{gates});
   } else if (mode == RnnMode::kGru) {
-    Run(dev_ctx, pass,
-        funcs::ResetLastGruCell<T>{transposed, {weight + shared * size, 1, size}, bias + shared});
+    const funcs::RecurrentWeight<T> candidate({weight + shared * size, 1, size}, size, size,
+                                              &scratch);
+    Run(dev_ctx, pass, funcs::ResetLastGruCell<T>{gates, candidate, bias + shared});
   } else {
     using enum RecurrentActivation;
-    Run(dev_ctx, pass, funcs::SimpleCell<T>{transposed, mode == RnnMode::kTanh ? kTanh : kRelu});
+    Run(dev_ctx, pass, funcs::SimpleCell<T>{gates, mode == RnnMode::kTanh ? kTanh : kRelu});
   }
 }
 

@@ -6,7 +6,7 @@
 
 #include "skiff/phi/common/sequence.h"
 #include "skiff/phi/kernels/cpu/simd/activation.h"
-#include "skiff/phi/kernels/funcs/gemm.h"
+#include "skiff/phi/kernels/funcs/packed_gemm.h"
 
 namespace skiff::phi::funcs {
 
@@ -18,6 +18,42 @@ struct RecurrentStep {
   T* gates;   // [batch, kGates * size]: the input's share of each gate, with the bias.
   T* hidden;  // [batch, size].
   T* memory;  // [batch, size]: an LSTM's cell state, and spare room for any other cell.
+};
+
+// A matrix [size, columns] that multiplies the state in every step. Packing it takes longer than
+// one such product, so it is packed once, into memory that lasts as long as `scratch`.
+template <typename T>
+class RecurrentWeight {
+ public:
+  RecurrentWeight(Matrix<T> weight, int64_t size, int64_t columns, ScratchGuard* scratch)
+      : weight_(weight), size_(size), columns_(columns) {
+    if constexpr (std::is_same_v<T, float>) {
+      packed_ = scratch->Alloc<float>(PackedSize(size, columns));
+      PackRows(weight, 0, size, size, columns, packed_);
+    }
+  }
+
+  // out += state[batch, size] * weight.
+  void AddProduct(const CPUContext& dev_ctx, int64_t batch, const T* state, T* out,
+                  int64_t out_stride) const {
+    if constexpr (std::is_same_v<T, float>) {
+      PackedGemm::Operands operands{packed_, out, {}};
+      operands.epilogue.residual = out;
+      PackedGemm{.m = batch, .n = columns_, .depth = size_, .out_stride = out_stride}.Run(
+          dev_ctx, [&](int64_t /*product*/) { return operands; },
+          [&](const PackedGemm::Rows& rows) {
+            rows.PointAt({state, size_}, size_);
+          });
+    } else {
+      Gemm(dev_ctx, batch, columns_, size_, {state, size_}, weight_, out, out_stride, true);
+    }
+  }
+
+ private:
+  Matrix<T> weight_;
+  int64_t size_;
+  int64_t columns_;
+  float* packed_ = nullptr;
 };
 
 inline void ActivateInPlace(RecurrentActivation activation, float* x, int64_t count) {
@@ -39,7 +75,7 @@ inline void ActivateInPlace(RecurrentActivation activation, double* x, int64_t c
 
 // out += left * right, element by element.
 template <typename T>
-void AddProducts(const T* left, const T* right, int64_t count, T* out) {
+void MultiplyAdd(const T* left, const T* right, int64_t count, T* out) {
   for (int64_t i = 0; i < count; ++i) out[i] += left[i] * right[i];
 }
 
@@ -47,12 +83,12 @@ template <typename T>
 struct SimpleCell {
   static constexpr int kGates = 1;
 
-  Matrix<T> weight;
+  RecurrentWeight<T> weight;
   RecurrentActivation activation;
 
   void operator()(const CPUContext& dev_ctx, const RecurrentStep<T>& step) const {
     const auto [batch, size, gates, hidden, memory] = step;
-    Gemm(dev_ctx, batch, size, size, {hidden, size}, weight, gates, size, true);
+    weight.AddProduct(dev_ctx, batch, hidden, gates, size);
     ActivateInPlace(activation, gates, batch * size);
     std::copy_n(gates, batch * size, hidden);
   }
@@ -62,7 +98,7 @@ template <typename T>
 struct LstmCell {
   static constexpr int kGates = 4;
 
-  Matrix<T> weight;
+  RecurrentWeight<T> weight;
   // The gates are (candidate, input, forget, output) if so, else (input, forget, candidate,
   // output).
   bool candidate_first = false;
@@ -73,7 +109,7 @@ struct LstmCell {
 
   void operator()(const CPUContext& dev_ctx, const RecurrentStep<T>& step) const {
     const auto [batch, size, gates, hidden, memory] = step;
-    Gemm(dev_ctx, batch, 4 * size, size, {hidden, size}, weight, gates, 4 * size, true);
+    weight.AddProduct(dev_ctx, batch, hidden, gates, 4 * size);
     for (int64_t row = 0; row < batch; ++row) {
       Update(size, gates + row * 4 * size, memory + row * size, hidden + row * size);
     }
@@ -85,13 +121,13 @@ struct LstmCell {
     T* forget = input + size;
     T* output = gates + 3 * size;
     if (peepholes != nullptr) {
-      AddProducts(cell, peepholes, size, input);
-      AddProducts(cell, peepholes + size, size, forget);
+      MultiplyAdd(cell, peepholes, size, input);
+      MultiplyAdd(cell, peepholes + size, size, forget);
     }
     ActivateInPlace(gate_activation, input, 2 * size);
     ActivateInPlace(candidate_activation, candidate, size);
     for (int64_t i = 0; i < size; ++i) cell[i] = forget[i] * cell[i] + input[i] * candidate[i];
-    if (peepholes != nullptr) AddProducts(cell, peepholes + 2 * size, size, output);
+    if (peepholes != nullptr) MultiplyAdd(cell, peepholes + 2 * size, size, output);
     ActivateInPlace(gate_activation, output, size);
     std::copy_n(cell, size, hidden);
     ActivateInPlace(cell_activation, hidden, size);
@@ -104,23 +140,22 @@ template <typename T>
 struct ResetFirstGruCell {
   static constexpr int kGates = 3;
 
-  Matrix<T> gate_weight;
-  Matrix<T> candidate_weight;
+  RecurrentWeight<T> gate_weight;
+  RecurrentWeight<T> candidate_weight;
   RecurrentActivation gate_activation;
   RecurrentActivation candidate_activation;
   bool update_keeps_state;  // Else the update gate is the candidate's share.
 
   void operator()(const CPUContext& dev_ctx, const RecurrentStep<T>& step) const {
     const auto [batch, size, gates, hidden, reset_hidden] = step;
-    Gemm(dev_ctx, batch, 2 * size, size, {hidden, size}, gate_weight, gates, 3 * size, true);
+    gate_weight.AddProduct(dev_ctx, batch, hidden, gates, 3 * size);
     for (int64_t row = 0; row < batch; ++row) {
       ActivateInPlace(gate_activation, gates + row * 3 * size, 2 * size);
       const T* reset = gates + (row * 3 + 1) * size;
       const T* state = hidden + row * size;
       for (int64_t i = 0; i < size; ++i) reset_hidden[row * size + i] = reset[i] * state[i];
     }
-    Gemm(dev_ctx, batch, size, size, {reset_hidden, size}, candidate_weight, gates + 2 * size,
-         3 * size, true);
+    candidate_weight.AddProduct(dev_ctx, batch, reset_hidden, gates + 2 * size, 3 * size);
     for (int64_t row = 0; row < batch; ++row) {
       const T* update = gates + row * 3 * size;
       T* candidate = gates + (row * 3 + 2) * size;
@@ -140,8 +175,8 @@ template <typename T>
 struct ResetLastGruCell {
   static constexpr int kGates = 3;
 
-  Matrix<T> gate_weight;
-  Matrix<T> candidate_weight;
+  RecurrentWeight<T> gate_weight;
+  RecurrentWeight<T> candidate_weight;
   const T* candidate_bias;  // It is reset together with the weighted state.
 
   void operator()(const CPUContext& dev_ctx, const RecurrentStep<T>& step) const {
@@ -149,15 +184,15 @@ struct ResetLastGruCell {
     for (int64_t row = 0; row < batch; ++row) {
       std::copy_n(candidate_bias, size, weighted + row * size);
     }
-    Gemm(dev_ctx, batch, 2 * size, size, {hidden, size}, gate_weight, gates, 3 * size, true);
-    Gemm(dev_ctx, batch, size, size, {hidden, size}, candidate_weight, weighted, size, true);
+    gate_weight.AddProduct(dev_ctx, batch, hidden, gates, 3 * size);
+    candidate_weight.AddProduct(dev_ctx, batch, hidden, weighted, size);
     for (int64_t row = 0; row < batch; ++row) {
       T* reset = gates + row * 3 * size;
       const T* update = reset + size;
       T* candidate = reset + 2 * size;
       T* state = hidden + row * size;
       ActivateInPlace(RecurrentActivation::kSigmoid, reset, 2 * size);
-      AddProducts(reset, weighted + row * size, size, candidate);
+      MultiplyAdd(reset, weighted + row * size, size, candidate);
       ActivateInPlace(RecurrentActivation::kTanh, candidate, size);
       for (int64_t i = 0; i < size; ++i) {
         state[i] = (1 - update[i]) * candidate[i] + update[i] * state[i];
