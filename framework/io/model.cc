@@ -4,6 +4,7 @@
 
 #include "skiff/framework/io/foreign_files.h"
 #include "skiff/framework/io/model_folder.h"
+#include "skiff/framework/io/paddle2/export.h"
 #include "skiff/framework/io/parameters.h"
 #include "skiff/framework/io/pir/translate.h"
 #include "skiff/framework/io/protobuf.h"
@@ -66,7 +67,7 @@ Model LoadModelFromBuffers(std::string_view program, std::string_view params) {
 
 void SaveModel(const ProgramDesc& program, const Scope& parameters, const std::string& folder,
                ProgramFormat format) {
-  const std::string bytes = SerializeProgram(program, format);
+  const std::string bytes = SerializeProgram(ExportForPaddle2(program), format);
   const ParameterList list = ListParameters(program);
   CreateFolder(folder);
 

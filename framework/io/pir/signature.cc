@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "skiff/framework/io/attr_lookup.h"
 #include "skiff/framework/registry/op_info.h"
 
 namespace skiff::framework::pir {
@@ -71,16 +72,9 @@ std::optional<Signature> Resolve(std::string_view name) {
 
 }  // namespace
 
-const AttrDef* Signature::FindAttribute(const std::string& name) const {
-  for (const auto* attrs : {&proto->attrs, &proto->unused_attrs}) {
-    if (const int index = IndexByName(*attrs, name); index >= 0) return &(*attrs)[index];
-  }
-  return nullptr;
-}
-
 bool Signature::IsAttribute(const std::string& operand) const {
   if (IndexByName(proto->inputs, operand) >= 0) return false;
-  if (FindAttribute(operand) != nullptr) return true;
+  if (FindAttr(*proto, operand) != nullptr) return true;
   // A name that only the form's Adjust knows. Paddle's slots start with a capital.
   return IndexByName(proto->unused_inputs, operand) < 0 && operand[0] >= 'a';
 }

@@ -21,8 +21,6 @@ struct Signature {
 
   // Whether an operand of this name is an attribute passed as a tensor, rather than a slot.
   bool IsAttribute(const std::string& operand) const;
-  // Null if the maker does not declare it.
-  const AttrDef* FindAttribute(const std::string& name) const;
 };
 
 class SignatureTable {

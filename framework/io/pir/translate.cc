@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 
+#include "skiff/framework/io/attr_lookup.h"
 #include "skiff/framework/io/pir/control_flow.h"
 #include "skiff/framework/io/pir/literals.h"
 #include "skiff/framework/io/pir/signature.h"
@@ -26,10 +27,8 @@ AttributeMap RenamedAttributes(const Op& op, const PirForm& form) {
 bool OverridesAttribute(const Attribute& value, const std::string& name, const OpDesc& op,
                         const Signature& signature) {
   if (value.type() != AttrType::kLongs || !value.Get<phi::IntArray>().empty()) return true;
-  const AttrDef* def = signature.FindAttribute(name);
-  const bool is_list =
-      def == nullptr || (def->type >= AttrType::kBools && def->type <= AttrType::kStrings);
-  return is_list && !op.HasAttr(name);
+  const AttrDef* def = FindAttr(*signature.proto, name);
+  return (def == nullptr || IsList(def->type)) && !op.HasAttr(name);
 }
 
 class Translator {
@@ -205,7 +204,8 @@ class Translator {
       const Names names = values_.Define(op, result, block);
       outputs.insert(outputs.end(), names.begin(), names.end());
     }
-    block->AppendOp(OpDesc(type, {{"X", inputs}}, {{"Out", outputs}}, op.attrs));
+    block->AppendOp(OpDesc(type, {{"X", inputs}}, {{"Out", outputs}}, op.attrs))
+        ->SetAttr(kUntranslated, true);
   }
 
   const Block& source_;

@@ -5,6 +5,9 @@
 
 namespace skiff::framework::pir {
 
+// The attribute that marks an operator without a form, whose slots are only a guess.
+inline constexpr char kUntranslated[] = "untranslated_pir";
+
 // Restates a PIR program in Paddle 2's operators, by the PirForms of the registry. An operator
 // without a form is kept under its name, for Prepare to report.
 ProgramDesc Translate(const Block& program);

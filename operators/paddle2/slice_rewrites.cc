@@ -1,0 +1,84 @@
+#include <algorithm>
+#include <limits>
+
+#include "skiff/operators/paddle2/common.h"
+
+namespace skiff::operators {
+namespace {
+
+// An open end is the largest integer, of whichever width.
+void ClampBoundsTo32Bits(OpRewriter* op) {
+  constexpr int64_t kLimit = std::numeric_limits<int>::max();
+  for (const char* name : {"starts", "ends", "strides"}) {
+    if (!op->desc().HasAttr(name) || op->IsComputed(name)) continue;
+    auto bounds = op->Attr<IntArray>(name);
+    for (int64_t& bound : bounds) bound = std::clamp(bound, -kLimit, kLimit);
+    op->desc().SetAttr(name, bounds);
+  }
+}
+
+// Where `backward` is 1, bound b becomes -1 - b: the same place, counted from the other end.
+void MirrorBounds(const char* name, const IntArray& backward, OpRewriter* op) {
+  if (!op->IsComputed(name)) {
+    auto bounds = op->Attr<IntArray>(name);
+    for (size_t i = 0; i < std::min(bounds.size(), backward.size()); ++i) bounds[i] ^= -backward[i];
+    return op->desc().SetAttr(name, bounds);
+  }
+  std::vector<Scalar> masks;
+  for (int64_t flag : backward) masks.emplace_back(-flag);
+  const std::string bounds = op->TakeAttrAsTensor(name, DataType::INT64);
+  const std::string mask = op->Constant(masks, DataType::INT64);
+  op->desc().SetAttr(name,
+                     framework::VarRef{op->Emit("bitwise_xor", {{"X", {bounds}}, {"Y", {mask}}})});
+}
+
+// With a negative step, Paddle 2.6 reads bounds otherwise than Python and Paddle 3 do. All agree on
+// positive steps, so Input is flipped and walked forward. Returns the axes that were flipped.
+IntArray WalkForward(const char* steps_name, OpRewriter* op) {
+  if (!op->TakeAttr<bool>("python_bounds")) return {};
+  if (op->IsComputed(steps_name)) {
+    op->Refuse("slice that follows Paddle 3 whatever the sign of a computed step");
+  }
+  const auto axes = op->Attr<IntArray>("axes");
+  auto steps = op->Attr<IntArray>(steps_name);
+  IntArray backward(axes.size());
+  IntArray flipped;
+  for (size_t i = 0; i < std::min(axes.size(), steps.size()); ++i) {
+    if (steps[i] >= 0) continue;
+    backward[i] = 1;
+    steps[i] = -std::max(steps[i], -std::numeric_limits<int64_t>::max());
+    flipped.push_back(axes[i]);
+  }
+  if (flipped.empty()) return {};
+  op->desc().SetAttr(steps_name, steps);
+  MirrorBounds("starts", backward, op);
+  MirrorBounds("ends", backward, op);
+  op->desc().SetInput("Input",
+                      {op->Emit("flip", {{"X", {op->Input("Input")}}}, {{"axis", flipped}})});
+  return flipped;
+}
+
+void RewriteSlice(OpRewriter* op) {
+  if (op->desc().Type() == "strided_slice") WalkForward("strides", op);
+  ClampBoundsTo32Bits(op);
+  if (op->desc().HasAttr("infer_flags")) return;
+  op->desc().SetAttr("infer_flags", IntArray(op->Attr<IntArray>("axes").size(), 1));
+}
+
+void RewriteSetValue(OpRewriter* op) {
+  const IntArray flipped = WalkForward("steps", op);
+  const DataType dtype = op->DataTypeOf(op->Input("Input"));
+  op->desc().SetAttr("dtype", dtype);
+  op->SaveAs("values", AttrType::kScalars);
+  for (const char* name :
+       {"axes", "starts", "ends", "steps", "decrease_axes", "none_axes", "shape"}) {
+    op->SaveAs(name, AttrType::kLongs);
+  }
+  if (!flipped.empty()) EndWith("flip", op->EmitSelf("Out", dtype), {{"axis", flipped}}, op);
+}
+
+const Paddle2Rewrite kSlice({"slice", "strided_slice"}, RewriteSlice);
+const Paddle2Rewrite kSetValue({"set_value"}, RewriteSetValue);
+
+}  // namespace
+}  // namespace skiff::operators
