@@ -6,49 +6,25 @@
 namespace skiff::operators {
 namespace {
 
-// Paddle 2.6 rounds to integers, and halves away from zero.
-void RewriteRound(OpRewriter* op) {
-  const int decimals = op->TakeAttr<int>("decimals");
-  const bool halves_to_even = op->TakeAttr<bool>("halves_to_even");
-  const std::string x = op->Input("X");
-  if (!phi::IsFloating(op->DataTypeOf(x))) {
-    if (decimals < 0) op->Refuse("round of integers");
-    return EndWith("assign", x, {}, op);
-  }
-  if (decimals == 0 && !halves_to_even) return;
-
-  const auto unary = [op](const char* type, const std::string& a) {
-    return op->Emit(type, {{"X", {a}}});
-  };
-  const auto binary = [op](const char* type, const std::string& a, const std::string& b) {
-    return op->Emit(type, {{"X", {a}}, {"Y", {b}}});
-  };
-  const auto times = [op](const std::string& a, float factor) {
-    return op->Emit("scale", {{"X", {a}}}, {{"scale", factor}});
-  };
-  const auto filled = [&](double value) {
-    return op->Emit("fill_any_like", {{"X", {x}}}, {{"value", value}});
-  };
-  const char* shift[] = {"elementwise_mul", "elementwise_div"};
-  const std::string power = decimals == 0 ? "" : filled(std::pow(10.0, std::abs(decimals)));
-  const std::string shifted = decimals == 0 ? x : binary(shift[decimals < 0], x, power);
-  std::string rounded = unary("round", shifted);
-  if (halves_to_even) {
-    const std::string error = unary("abs", binary("elementwise_sub", rounded, shifted));
-    // `equal` has a tolerance, and no error is greater than a half.
-    framework::VarDesc flags = op->Var(x);
-    flags.SetDataType(DataType::BOOL);
-    const std::string is_half =
-        op->Emit("greater_equal", {{"X", {error}}, {"Y", {filled(0.5)}}}, {}, &flags);
-    const std::string even = times(unary("round", times(shifted, 0.5F)), 2);
-    rounded = op->Emit("where", {{"Condition", {is_half}}, {"X", {even}}, {"Y", {rounded}}}, {},
-                       &op->Var(x));
-  }
-  EndWith("assign", decimals == 0 ? rounded : binary(shift[decimals > 0], rounded, power), {}, op);
-}
-
 void RewriteThresholdedRelu(OpRewriter* op) {
   if (op->TakeAttr<float>("value") != 0) op->Refuse("thresholded_relu with a value other than 0");
+}
+
+// Of the reductions, only reduce_any and reduce_all have slots for their axes.
+void RewriteReduce(OpRewriter* op) {
+  OpDesc& desc = op->desc();
+  std::vector<framework::VarRef> axes;
+  for (const std::string& axis : desc.Input("AxisTensorList")) axes.push_back({axis});
+  if (!axes.empty()) desc.SetAttr("dim", axes);
+  if (!desc.Input("AxisTensor").empty())
+    desc.SetAttr("dim", framework::VarRef{op->Input("AxisTensor")});
+  desc.RemoveInput("AxisTensor");
+  desc.RemoveInput("AxisTensorList");
+  if (op->IsComputed("dim")) op->SaveAs("dim", AttrType::kVar);
+}
+
+void RewriteArgsort(OpRewriter* op) {
+  if (op->TakeAttr<bool>("stable")) op->Refuse("stable sort");
 }
 
 void RewriteDropout(OpRewriter* op) {
@@ -105,7 +81,10 @@ void RewriteEinsum(OpRewriter* op) {
   }
 }
 
-const Paddle2Rewrite kRound({"round"}, RewriteRound);
+const Paddle2Rewrite kReduce({"reduce_sum", "reduce_mean", "reduce_prod", "reduce_max",
+                              "reduce_min", "reduce_amax", "reduce_amin", "frobenius_norm"},
+                             RewriteReduce);
+const Paddle2Rewrite kArgsort({"argsort"}, RewriteArgsort);
 const Paddle2Rewrite kThresholdedRelu({"thresholded_relu"}, RewriteThresholdedRelu);
 const Paddle2Rewrite kDropout({"dropout"}, RewriteDropout);
 const Paddle2Rewrite kMaxPoolWithIndex({"max_pool2d_with_index", "max_pool3d_with_index"},

@@ -52,7 +52,7 @@ void OpRewriter::Run() {
 
 void OpRewriter::Finish() {
   const OpProto& proto = OpInfoMap::Instance().Get(op_.Type()).proto;
-  MoveComputedAttrsToSlots(proto, this);
+  MoveComputedAttrsToSlots(proto, file_types_, this);
   NarrowAttrs(proto, file_types_, this);
   AddMissingOutputs(proto, this);
   block_->AppendOp(op_);

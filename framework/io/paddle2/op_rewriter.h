@@ -13,6 +13,9 @@
 
 namespace skiff::framework {
 
+// By attribute.
+using FileTypes = std::map<std::string, AttrType>;
+
 class OpRewriter {
  public:
   // The operator will be appended to `block` of `program`, after any that it needs.
@@ -43,7 +46,8 @@ class OpRewriter {
   bool IsComputed(std::string_view name) const;
   // Removes the attribute, and returns a 1-D tensor of its value, computed or not.
   std::string TakeAttrAsTensor(const std::string& name, phi::DataType dtype);
-  // Saves the attribute as `type`, rather than as 32-bit numbers.
+  // Saves the attribute as `type`, rather than as 32-bit numbers. With kVar, a computed one stays
+  // an attribute although the maker has a slot for it.
   void SaveAs(const std::string& name, AttrType type) { file_types_[name] = type; }
 
   // These add operators before this one, and return the new variable that holds the result. That
@@ -69,7 +73,7 @@ class OpRewriter {
   OpDesc op_;
   ProgramDesc* program_;
   BlockDesc* block_;
-  std::map<std::string, AttrType> file_types_;
+  FileTypes file_types_;
 };
 
 // At namespace scope: const Paddle2Rewrite kRound({"round"}, RewriteRound);

@@ -108,9 +108,10 @@ void AddDefaults(const OpProto& proto, OpDesc* op) {
   }
 }
 
-void MoveComputedAttrsToSlots(const OpProto& proto, OpRewriter* op) {
+void MoveComputedAttrsToSlots(const OpProto& proto, const FileTypes& file_types, OpRewriter* op) {
   for (const AttrDef& def : proto.attrs) {
     if (def.tensor_sources.empty() || !op->IsComputed(def.name)) continue;
+    if (file_types.contains(def.name) && file_types.at(def.name) == AttrType::kVar) continue;
     if (!HasFilledSlot(def, op->desc())) MoveToSlot(def, op);
     // Paddle may insist on a value, though the slot overrides it.
     const Attribute blank = IsList(def.type) ? Attribute(phi::IntArray()) : Attribute(0);
@@ -118,8 +119,7 @@ void MoveComputedAttrsToSlots(const OpProto& proto, OpRewriter* op) {
   }
 }
 
-void NarrowAttrs(const OpProto& proto, const std::map<std::string, AttrType>& file_types,
-                 OpRewriter* op) {
+void NarrowAttrs(const OpProto& proto, const FileTypes& file_types, OpRewriter* op) {
   const AttributeMap attrs = op->desc().Attrs();
   for (const auto& [name, value] : attrs) {
     if (op->IsComputed(name)) continue;

@@ -11,11 +11,10 @@ namespace skiff::framework {
 void AddDefaults(const OpProto& proto, OpDesc* op);
 
 // Paddle takes a VAR attribute only where the operator has no slot for the tensor.
-void MoveComputedAttrsToSlots(const OpProto& proto, OpRewriter* op);
+void MoveComputedAttrsToSlots(const OpProto& proto, const FileTypes& file_types, OpRewriter* op);
 
 // Paddle's numbers have 32 bits, except those in `file_types`.
-void NarrowAttrs(const OpProto& proto, const std::map<std::string, AttrType>& file_types,
-                 OpRewriter* op);
+void NarrowAttrs(const OpProto& proto, const FileTypes& file_types, OpRewriter* op);
 
 // Paddle's kernels write the outputs that only training reads, such as XShape.
 void AddMissingOutputs(const OpProto& proto, OpRewriter* op);
