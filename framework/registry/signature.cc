@@ -41,7 +41,7 @@ bool Accepts(const Parameter& taken, const Parameter& given) {
   // One function may serve an operator whose slot is required and a version in which it is not.
   return taken.role == given.role && taken.list == given.list &&
          (taken.optional || !given.optional) && taken.attribute == given.attribute &&
-         (given.exact_type == nullptr || *taken.exact_type == *given.exact_type);
+         (taken.exact_type == nullptr || *taken.exact_type == *given.exact_type);
 }
 
 void Compare(const OpProto& proto, const Signature& given, const char* kind,
