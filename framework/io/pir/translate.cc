@@ -103,7 +103,8 @@ class Translator {
 
   void TranslateParameter(const Op& op) {
     VarDesc* var = DeclareNamed(op);
-    var->SetPersistable(true);
+    // Paddle saves no value for one so named, such as the dropout state of nn.LSTM.
+    var->SetPersistable(var->Name().find("__non_persistable") == std::string::npos);
     var->SetIsParameter(true);
   }
 
