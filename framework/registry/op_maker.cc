@@ -51,8 +51,8 @@ SlotDef& OpProtoAndCheckerMaker::AddOutput(std::string_view name, std::string_vi
 
 AttrDef* OpProtoAndCheckerMaker::AddAttrDef(std::string_view name, std::string_view comment,
                                             AttrType type, const std::type_info* enum_type) {
-  return &proto_->attrs.emplace_back(
-      AttrDef{std::string(name), std::string(comment), type, enum_type});
+  return &proto_->attrs.emplace_back(AttrDef{std::string(name), std::string(comment), type,
+                                             type == AttrType::kEnum ? enum_type : nullptr});
 }
 
 AttrChecker<phi::DataFormat> OpProtoAndCheckerMaker::AddDataFormatAttr(std::string_view name) {
