@@ -65,6 +65,9 @@ class QuantizeOpMaker : public OpProtoAndCheckerMaker {
         .SetDefault(0)
         .AtLeast(0);
     AddAttr<bool>("only_observer", "Y is X.").SetDefault(false);
+    AddPirForm(type())
+        .Operands({"X", "Scale", "ZeroPoint", "InAccum", "InState"})
+        .Results({"Y", "OutState", "OutAccum", "OutScale"});
   }
 };
 
@@ -168,13 +171,6 @@ class QuantizeLinearOpMaker : public QuantizeOpMaker {
     AddComment(
         "Quantises with stored scales. In training, a single scale is the moving average of "
         "max |X|, and one for a slice is max |slice|.");
-    // Paddle 3.2 runs the dequantize_linear of a PIR file on the kernel that quantises, in its
-    // executor and its predictor alike. A file gets the answers of the Paddle that wrote it.
-    for (const char* name : {"quantize_linear", "dequantize_linear"}) {
-      AddPirForm(name)
-          .Operands({"X", "Scale", "ZeroPoint", "InAccum", "InState"})
-          .Results({"Y", "OutState", "OutAccum", "OutScale"});
-    }
   }
 };
 
@@ -186,9 +182,10 @@ class DequantizeLinearOpMaker : public QuantizeOpMaker {
       AddInput(slot, "As in quantize_linear.").AsDispensable().AsUnused();
     }
     AddOutput("Y", "Of X's shape and Scale's dtype.").MayOverwrite("X");
-    AddComment(
-        "Y = X * Scale / q. In a PIR file this name means quantize_linear, as it does to Paddle "
-        "3.2.");
+    for (const char* slot : {"OutScale", "OutState", "OutAccum"}) {
+      AddOutput(slot, "As in quantize_linear.").AsDispensable().AsUnused();
+    }
+    AddComment("Y = X * Scale / q.");
   }
 };
 
