@@ -38,7 +38,10 @@ class SplitOpMaker : public OpProtoAndCheckerMaker {
         .SetDefault(0);
     AddAttr<int>("axis", "The dimension to cut.").SetDefault(0).FromTensor("AxisTensor");
     AddOutput("Out", "The parts, with the LoD of X unless `axis` is 0.").AsDuplicable();
-    AddComment("Cuts a tensor into parts along a dimension.");
+    AddComment(
+        "Cuts a tensor into parts along a dimension. With `sections` and a negative `axis`, the "
+        "parts have the shapes that you would expect, but take the elements of X in row-major "
+        "order, as they do in Paddle. Paddle's Python API makes a constant axis positive.");
     AddPirForm("split").Operands({"X", "sections", "axis"});
     AddPirForm("split_with_num").Operands({"X", "axis"});
   }

@@ -122,9 +122,9 @@ class AssignValueOpMaker : public OpProtoAndCheckerMaker {
 
 class RangeOpMaker : public OpProtoAndCheckerMaker {
   void Make() override {
-    AddAttr<Scalar>("start", "The first element.").SetDefault(0).FromTensor("Start").AsShape();
-    AddAttr<Scalar>("end", "Out stops short of it.").SetDefault(0).FromTensor("End").AsShape();
-    AddAttr<Scalar>("step", "It may be negative.").SetDefault(1).FromTensor("Step").AsShape();
+    AddAttr<Scalar>("start", "The first element.").SetDefault(0).FromTensor("Start");
+    AddAttr<Scalar>("end", "Out stops short of it.").SetDefault(0).FromTensor("End");
+    AddAttr<Scalar>("step", "It may be negative.").SetDefault(1).FromTensor("Step");
     AddAttr<DataType>("dtype", "Of Out; -1 means that of Start.").SetDefault(DataType::UNDEFINED);
     AddOutput("Out", "1-D.");
     AddComment("start, start + step, start + 2 * step...");

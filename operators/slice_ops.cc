@@ -8,21 +8,17 @@ namespace {
 
 class WindowOpMaker : public OpProtoAndCheckerMaker {
  protected:
-  framework::AttrChecker<IntArray> AddBound(const char* name, const char* comment) {
-    return AddAttr<IntArray>(name, comment).SetDefault({}).AsShape();
+  // `slot` is the tensor that may hold all the values; `slot` + "List" has one tensor for each.
+  void AddBound(const char* name, const std::string& slot, const char* comment) {
+    auto bound = AddAttr<IntArray>(name, comment).SetDefault({}).AsShape();
+    if (type() != "set_value") bound.FromTensor(slot.c_str());
+    bound.FromTensorList((slot + "List").c_str());
   }
 
   void AddAxesAndBounds() {
     AddAttr<IntArray>("axes", "The dimensions to cut; the rest are whole.");
-    auto starts =
-        AddBound("starts", "For each axis, the first index. Negative counts from the end.");
-    auto ends = AddBound("ends", "For each axis, the index to stop at. Both are clamped.");
-    if (type() != "set_value") {
-      starts.FromTensor("StartsTensor");
-      ends.FromTensor("EndsTensor");
-    }
-    starts.FromTensorList("StartsTensorList");
-    ends.FromTensorList("EndsTensorList");
+    AddBound("starts", "StartsTensor", "For each axis, the first index; negative from the end.");
+    AddBound("ends", "EndsTensor", "For each axis, the index to stop at. Both are clamped.");
   }
 
   void AddDecreaseAxis(const char* name) {
@@ -53,9 +49,7 @@ class StridedSliceOpMaker : public WindowOpMaker {
   void Make() override {
     AddInput("Input", "Any tensor.");
     AddAxesAndBounds();
-    AddBound("strides", "For each axis, the step. It may be negative.")
-        .FromTensor("StridesTensor")
-        .FromTensorList("StridesTensorList");
+    AddBound("strides", "StridesTensor", "For each axis, the step. It may be negative.");
     AddDecreaseAxis("decrease_axis");
     AddPythonBounds();
     AddOutput("Out", "The window. It has the LoD of Input unless axis 0 is cut.");
@@ -71,8 +65,7 @@ class SetValueOpMaker : public WindowOpMaker {
     AddInput("Input", "Any tensor.");
     AddInput("ValueTensor", "Of the same dtype. It replaces `values`.").AsDispensable();
     AddAxesAndBounds();
-    AddBound("steps", "For each axis, the step. It may be negative.")
-        .FromTensorList("StepsTensorList");
+    AddBound("steps", "StepsTensor", "For each axis, the step. It may be negative.");
     AddDecreaseAxis("decrease_axes");
     AddAttr<IntArray>("none_axes", "The axes of Input before which the index has a None.")
         .SetDefault({})

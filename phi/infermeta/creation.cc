@@ -82,15 +82,12 @@ int64_t RangeSize(const Scalar& start, const Scalar& end, const Scalar& step) {
 }
 
 void ArangeInferMeta(const Scalar& start, const Scalar& end, const Scalar& step, DataType dtype,
-                     MetaTensor* out, MetaConfig config) {
+                     MetaTensor* out) {
   if (dtype == DataType::UNDEFINED) dtype = start.dtype();
-  int64_t size = kUnknownDim;
-  if (config.is_runtime) {
-    size = !IsFloating(dtype)           ? RangeSize<int64_t>(start, end, step)
-           : dtype == DataType::FLOAT64 ? RangeSize<double>(start, end, step)
-                                        : RangeSize<float>(start, end, step);
-  }
-  SetMeta(out, dtype, {size});
+  const auto size = !IsFloating(dtype)           ? RangeSize<int64_t>
+                    : dtype == DataType::FLOAT64 ? RangeSize<double>
+                                                 : RangeSize<float>;
+  SetMeta(out, dtype, {size(start, end, step)});
 }
 
 void LinspaceInferMeta(const MetaTensor& start, const MetaTensor& stop, int64_t num, DataType dtype,

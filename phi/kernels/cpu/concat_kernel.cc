@@ -1,11 +1,27 @@
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/funcs/concat_and_split.h"
+#include "skiff/phi/kernels/funcs/strided_copy.h"
 
 namespace skiff::phi {
 namespace {
 
+// Fills each part with the next elements of `x` in row-major order, whatever their layouts.
+void DealInOrder(const CPUContext& dev_ctx, const DenseTensor& x, MutableTensorList parts) {
+  ScratchGuard scratch(dev_ctx);
+  auto* next = scratch.Alloc<std::byte>(static_cast<int64_t>(x.nbytes()));
+  funcs::StridedCopy(dev_ctx, x.dims(), x.element_size(), x.bytes(), Strides(x), next,
+                     RowMajorStrides(x.dims()));
+  for (DenseTensor* part : parts) {
+    funcs::GatherStrided(dev_ctx, next, RowMajorStrides(part->dims()), part);
+    next += part->nbytes();
+  }
+}
+
 void SplitKernel(const CPUContext& dev_ctx, const DenseTensor& x, const IntArray& /*sections*/,
-                 int /*num*/, int axis, MutableTensorList out) {
+                 int num, int axis, MutableTensorList out) {
+  // Paddle's kernel finds no dimensions before a negative axis, and so takes X for a single row.
+  // That is a fault, but a model that reaches it was trained on those answers.
+  if (axis < 0 && num <= 0) return DealInOrder(dev_ctx, x, out);
   funcs::Split(dev_ctx, x, axis, out);
 }
 

@@ -12,7 +12,6 @@ namespace {
 void ReadWindow(const CPUContext& dev_ctx, const DenseTensor& x, const BasicIndex& index,
                 DenseTensor* out) {
   const Window window = SelectWindow(x, index);
-  dev_ctx.Alloc(out);
   funcs::GatherStrided(dev_ctx, x.bytes() + window.offset * x.element_size(), window.strides, out);
 }
 

@@ -9,7 +9,6 @@ namespace skiff::phi {
 namespace {
 
 void Broadcast(const CPUContext& dev_ctx, const DenseTensor& x, DenseTensor* out) {
-  dev_ctx.Alloc(out);
   funcs::GatherStrided(dev_ctx, x.bytes(), funcs::TrailingBroadcastStrides(x.dims(), out->rank()),
                        out);
 }
@@ -64,7 +63,6 @@ void MeshgridKernel(const CPUContext& dev_ctx, TensorList x, MutableTensorList o
   for (int i = 0; i < x.size(); ++i) {
     DDim strides = DDim::Filled(x.size(), 0);
     strides[i] = 1;
-    dev_ctx.Alloc(out[i]);
     funcs::GatherStrided(dev_ctx, x[i]->bytes(), strides, out[i]);
   }
 }
@@ -79,7 +77,6 @@ void FlipKernel(const CPUContext& dev_ctx, const DenseTensor& x, const IntArray&
     first += (x.dims()[axis] - 1) * strides[axis];
     strides[axis] = -strides[axis];
   }
-  dev_ctx.Alloc(out);
   funcs::GatherStrided(dev_ctx, x.bytes() + first * x.element_size(), strides, out);
 }
 
