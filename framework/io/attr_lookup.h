@@ -13,6 +13,17 @@ inline const AttrDef* FindAttr(const OpProto& proto, std::string_view name) {
   return nullptr;
 }
 
+// The variables that stand in for the value. None if it is a plain value.
+inline std::vector<std::string> VariablesOf(const Attribute& attribute) {
+  std::vector<std::string> names;
+  if (attribute.type() == AttrType::kVar) names.push_back(attribute.Get<VarRef>().name);
+  if (attribute.type() == AttrType::kVars) {
+    for (const VarRef& element : attribute.Get<std::vector<VarRef>>())
+      names.push_back(element.name);
+  }
+  return names;
+}
+
 constexpr bool IsList(AttrType type) {
   return type >= AttrType::kBools && type <= AttrType::kStrings;
 }

@@ -103,6 +103,8 @@ const Paddle2Rewrite kEmbedding({"lookup_table", "lookup_table_v2"},
                                 [](OpRewriter* op) { op->SaveAs("padding_idx", AttrType::kLong); });
 const Paddle2Rewrite kArgExtreme({"arg_max", "arg_min"},
                                  [](OpRewriter* op) { op->SaveAs("axis", AttrType::kLong); });
+const Paddle2Rewrite kAnyAll({"reduce_any", "reduce_all"},
+                             [](OpRewriter* op) { op->SaveAs("dim", AttrType::kLongs); });
 const Paddle2Rewrite kRoll({"roll"}, [](OpRewriter* op) {
   op->SaveAs("shifts", AttrType::kLongs);
   op->SaveAs("axis", AttrType::kLongs);

@@ -61,8 +61,13 @@ IntArray WalkForward(const char* steps_name, OpRewriter* op) {
 void RewriteSlice(OpRewriter* op) {
   if (op->desc().Type() == "strided_slice") WalkForward("strides", op);
   ClampBoundsTo32Bits(op);
-  if (op->desc().HasAttr("infer_flags")) return;
-  op->desc().SetAttr("infer_flags", IntArray(op->Attr<IntArray>("axes").size(), 1));
+  // A -1 keeps Paddle's shape inference from reading that axis's bounds out of the attributes.
+  const bool computed = op->IsComputed("starts") || op->IsComputed("ends") ||
+                        op->IsComputed("strides") ||
+                        std::ranges::any_of(op->desc().Inputs(), [](const auto& slot) {
+                          return slot.first != "Input" && !slot.second.empty();
+                        });
+  op->desc().SetAttr("infer_flags", IntArray(op->Attr<IntArray>("axes").size(), computed ? -1 : 1));
 }
 
 void RewriteSetValue(OpRewriter* op) {

@@ -1,5 +1,6 @@
 #include "skiff/framework/io/paddle2/op_rewriter.h"
 
+#include "skiff/framework/io/attr_lookup.h"
 #include "skiff/framework/io/paddle2/spelling.h"
 #include "skiff/framework/io/pir/translate.h"
 #include "skiff/framework/registry/op_info.h"
@@ -75,15 +76,15 @@ bool OpRewriter::IsComputed(std::string_view name) const {
 
 std::string OpRewriter::TakeAttrAsTensor(const std::string& name, phi::DataType dtype) {
   if (!IsComputed(name)) return Constant(TakeAttr<std::vector<phi::Scalar>>(name), dtype);
-  if (op_.GetAttr(name).type() == AttrType::kVar) {
-    return Cast(Flatten(TakeAttr<VarRef>(name).name), dtype);
+  std::vector<std::string> parts = VariablesOf(op_.GetAttr(name));
+  op_.RemoveAttr(name);
+  int64_t length = 0;
+  for (std::string& part : parts) {
+    part = Cast(Flatten(part), dtype);
+    length = phi::AddDims(length, Var(part).GetShape()[0]);
   }
-  std::vector<std::string> elements;
-  for (const VarRef& element : TakeAttr<std::vector<VarRef>>(name)) {
-    elements.push_back(Cast(Flatten(element.name), dtype));
-  }
-  const VarDesc like = Tensor(dtype, {std::ssize(elements)});
-  return Emit("concat", {{"X", elements}}, {}, &like);
+  const VarDesc like = Tensor(dtype, {length});
+  return parts.size() == 1 ? parts[0] : Emit("concat", {{"X", parts}}, {}, &like);
 }
 
 std::string OpRewriter::NewVariable(const VarDesc& like) {

@@ -12,43 +12,57 @@ const AttrDef::TensorSource* FindSource(const AttrDef& def, bool list) {
   return found == def.tensor_sources.end() ? nullptr : &*found;
 }
 
-// One tensor for each element.
-std::vector<std::string> Elements(const Attribute& computed, OpRewriter* op) {
-  std::vector<std::string> elements;
-  if (computed.type() == AttrType::kVars) {
-    for (const VarRef& element : computed.Get<std::vector<VarRef>>()) {
-      elements.push_back(op->Flatten(element.name));
-    }
-    return elements;
-  }
+// Appends a tensor for each element of `name`.
+void AppendElements(const std::string& name, OpRewriter* op, std::vector<std::string>* elements) {
   constexpr int64_t kLongestList = 1024;
-  const std::string list = op->Flatten(computed.Get<VarRef>().name);
-  const int64_t length = op->Var(list).GetShape()[0];
-  if (length < 0 || length > kLongestList) op->Refuse("way to take a list of unknown length here");
-  if (length == 1) return {list};
+  const std::string list = op->Flatten(name);
   VarDesc like = op->Var(list);
+  const int64_t length = like.GetShape()[0];
+  if (length < 0 || length > kLongestList) op->Refuse("way to take a list of unknown length here");
+  if (length == 1) return elements->push_back(list);
   like.SetShape({1});
   for (int64_t i = 0; i < length; ++i) {
     const AttributeMap window = {
         {"axes", phi::IntArray{0}}, {"starts", phi::IntArray{i}}, {"ends", phi::IntArray{i + 1}}};
-    elements.push_back(op->Emit("slice", {{"Input", {list}}}, window, &like));
+    elements->push_back(op->Emit("slice", {{"Input", {list}}}, window, &like));
   }
-  return elements;
 }
 
 void MoveToSlot(const AttrDef& def, OpRewriter* op) {
-  OpDesc& desc = op->desc();
-  const Attribute computed = desc.GetAttr(def.name);
+  const std::vector<std::string> names = VariablesOf(op->desc().GetAttr(def.name));
+  PADDLE_ENFORCE(!names.empty(), errors::InvalidArgument("%s names no variable", def.name));
   const AttrDef::TensorSource* whole = FindSource(def, false);
   const AttrDef::TensorSource* by_element = FindSource(def, true);
-  if (by_element != nullptr && (whole == nullptr || computed.type() == AttrType::kVars)) {
-    desc.SetInput(by_element->slot, Elements(computed, op));
-  } else {
-    const VarRef first = computed.type() == AttrType::kVar
-                             ? computed.Get<VarRef>()
-                             : computed.Get<std::vector<VarRef>>().at(0);
-    desc.SetInput(whole->slot, {op->TakeAttrAsTensor(def.name, op->DataTypeOf(first.name))});
+  const bool are_elements = std::ranges::all_of(
+      names, [op](const std::string& name) { return op->Var(name).GetShape().Product() == 1; });
+  if (whole != nullptr && (by_element == nullptr || names.size() == 1 || !are_elements)) {
+    const bool mixed = std::ranges::any_of(names, [&](const std::string& name) {
+      return op->DataTypeOf(name) != op->DataTypeOf(names[0]);
+    });
+    const phi::DataType dtype = mixed ? phi::DataType::INT64 : op->DataTypeOf(names[0]);
+    return op->desc().SetInput(whole->slot, {op->TakeAttrAsTensor(def.name, dtype)});
   }
+  std::vector<std::string> elements;
+  for (const std::string& name : names) AppendElements(name, op, &elements);
+  op->desc().SetInput(by_element->slot, elements);
+}
+
+// Paddle insists on a value though a slot overrides it, and counts the elements of a list.
+Attribute Placeholder(const AttrDef& def, const OpDesc& op) {
+  const AttrDef::TensorSource* by_element = FindSource(def, true);
+  if (by_element != nullptr) return phi::IntArray(op.Input(by_element->slot).size(), -1);
+  if (!def.default_value.empty()) return def.default_value;
+  return IsList(def.type) ? Attribute(phi::IntArray()) : Attribute(0);
+}
+
+// Paddle takes tensors of rank 0 and 1 in an attribute.
+void FlattenVariables(const std::string& attribute, OpRewriter* op) {
+  const Attribute computed = op->desc().GetAttr(attribute);
+  std::vector<VarRef> flat;
+  for (const std::string& name : VariablesOf(computed)) {
+    flat.push_back({op->Var(name).GetShape().size() > 1 ? op->Flatten(name) : name});
+  }
+  op->desc().SetAttr(attribute, flat.size() == 1 ? Attribute(flat[0]) : Attribute(flat));
 }
 
 bool HasFilledSlot(const AttrDef& def, const OpDesc& op) {
@@ -110,12 +124,15 @@ void AddDefaults(const OpProto& proto, OpDesc* op) {
 
 void MoveComputedAttrsToSlots(const OpProto& proto, const FileTypes& file_types, OpRewriter* op) {
   for (const AttrDef& def : proto.attrs) {
-    if (def.tensor_sources.empty() || !op->IsComputed(def.name)) continue;
-    if (file_types.contains(def.name) && file_types.at(def.name) == AttrType::kVar) continue;
+    if (!op->IsComputed(def.name)) continue;
+    const auto chosen = file_types.find(def.name);
+    if (def.tensor_sources.empty() ||
+        (chosen != file_types.end() && chosen->second == AttrType::kVar)) {
+      FlattenVariables(def.name, op);
+      continue;
+    }
     if (!HasFilledSlot(def, op->desc())) MoveToSlot(def, op);
-    // Paddle may insist on a value, though the slot overrides it.
-    const Attribute blank = IsList(def.type) ? Attribute(phi::IntArray()) : Attribute(0);
-    op->desc().SetAttr(def.name, def.default_value.empty() ? blank : def.default_value);
+    op->desc().SetAttr(def.name, Placeholder(def, op->desc()));
   }
 }
 

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "skiff/framework/io/attr_lookup.h"
+
 namespace skiff::framework::pir {
 namespace {
 
@@ -35,14 +37,17 @@ Attribute Literals::ToAttribute(const Names& names, bool is_list) const {
     const auto found = values_.find(names[0]);
     return found != values_.end() ? found->second : Attribute(VarRef{names[0]});
   }
-  std::vector<phi::Scalar> numbers;
-  std::vector<VarRef> references;
-  for (const std::string& name : names) {
-    references.push_back({name});
-    const auto found = values_.find(name);
-    if (found != values_.end()) numbers.push_back(found->second.As<phi::Scalar>());
+  if (!std::ranges::all_of(names, [this](const auto& name) { return values_.contains(name); })) {
+    std::vector<VarRef> references;
+    for (const std::string& name : names) references.push_back({name});
+    return references;
   }
-  return numbers.size() == names.size() ? Attribute(numbers) : Attribute(references);
+  std::vector<phi::Scalar> numbers;
+  for (const std::string& name : names) {
+    const auto part = values_.at(name).As<std::vector<phi::Scalar>>();
+    numbers.insert(numbers.end(), part.begin(), part.end());
+  }
+  return numbers;
 }
 
 void Literals::RemoveUnread(ProgramDesc* program) const {
@@ -68,9 +73,7 @@ Names VariablesRead(const OpDesc& op) {
   Names read;
   for (const auto& [slot, names] : op.Inputs()) read.insert(read.end(), names.begin(), names.end());
   for (const auto& [key, value] : op.Attrs()) {
-    if (value.type() == AttrType::kVar) read.push_back(value.Get<VarRef>().name);
-    if (value.type() != AttrType::kVars) continue;
-    for (const VarRef& reference : value.Get<std::vector<VarRef>>()) read.push_back(reference.name);
+    for (std::string& name : VariablesOf(value)) read.push_back(std::move(name));
   }
   return read;
 }

@@ -14,7 +14,7 @@ class Literals {
   // If `op` makes a literal, notes that the variable `name` holds it. Nothing may overwrite it.
   void Record(const Op& op, const std::string& name);
 
-  // The attribute that a tensor, or a list of one-element tensors, stands for: its value if that is
+  // The attribute that a tensor, or a list of them end to end, stands for: its value if that is
   // literal, and else references to the variables. An empty tensor gives an empty IntArray.
   Attribute ToAttribute(const Names& names, bool is_list) const;
 
