@@ -11,6 +11,7 @@ class WriteToArrayOpMaker : public OpProtoAndCheckerMaker {
     AddInput("I", "One integer: its position.");
     AddOutput("Out", "The array, changed in place. It grows to reach I.");
     AddComment("Out[I] = X.");
+    AddPirForm("array_write").Operands({"", "X", "I"});
   }
 };
 
