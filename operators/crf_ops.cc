@@ -17,6 +17,7 @@ class CrfDecodingOpMaker : public OpProtoAndCheckerMaker {
         "Finds the tags with the highest total score in each sequence. With Label, it gives 1 "
         "where "
         "they are right and 0 elsewhere.");
+    AddPirForm("crf_decoding");
   }
 };
 

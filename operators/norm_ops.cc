@@ -14,6 +14,7 @@ class NormOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
+// sync_batch_norm pools the statistics of all ranks in training, so on one rank it is batch_norm.
 class BatchNormOpMaker : public NormOpMaker {
   void Make() override {
     AddInput("X", "Of rank 2 or more.");
@@ -40,7 +41,8 @@ class BatchNormOpMaker : public NormOpMaker {
         "Y = (X - mean[c]) / sqrt(variance[c] + epsilon) * Scale[c] + Bias[c], for each channel c. "
         "The statistics are the running ones with use_global_stats, or with is_test and without "
         "trainable_statistics. Otherwise they are the batch's, and update the running ones.");
-    AddPirForm("batch_norm")
+    SetKernel("batch_norm");
+    AddPirForm(type())
         .Operands({"X", "Mean", "Variance", "Scale", "Bias"})
         .Rename("data_format", "data_layout");
   }
@@ -101,6 +103,7 @@ class InstanceNormOpMaker : public NormOpMaker {
 }  // namespace
 
 REGISTER_OPERATOR(batch_norm, BatchNormOpMaker);
+REGISTER_OPERATOR(sync_batch_norm, BatchNormOpMaker);
 REGISTER_OPERATOR(layer_norm, LayerNormOpMaker);
 REGISTER_OPERATOR(group_norm, GroupNormOpMaker);
 REGISTER_OPERATOR(instance_norm, InstanceNormOpMaker);

@@ -40,6 +40,7 @@ class GruOpMaker : public LodRecurrentOpMaker {
     AddComment(
         "A gated recurrent unit. Each step computes u, r = gate(x + h W), "
         "c = activation(x + (r * h) W) and h = (1 - u) * h + u * c.");
+    AddPirForm("gru").Results({"BatchGate", "BatchResetHiddenPrev", "BatchHidden", "Hidden"});
   }
 };
 
@@ -64,6 +65,7 @@ class LstmOpMaker : public LodRecurrentOpMaker {
     AddComment(
         "Long short-term memory. Each step computes g, i, f, o = x + h W, "
         "c = gate(f) * c + gate(i) * candidate(g) and h = gate(o) * cell(c).");
+    AddPirForm("lstm");
   }
 };
 

@@ -25,6 +25,11 @@ class SequenceConvOpMaker : public OpProtoAndCheckerMaker {
     AddAttr<int>("contextStride", "The step between windows.").SetDefault(1).OnlyDefault();
     AddOutput("Out", "[rows, M], with the LoD of X.");
     AddComment("Multiplies the window around each row, flattened, by Filter.");
+    AddPirForm("sequence_conv")
+        .Rename("padding_trainable", "paddingTrainable")
+        .Rename("context_length", "contextLength")
+        .Rename("context_start", "contextStart")
+        .Rename("context_stride", "contextStride");
   }
 };
 
@@ -35,6 +40,7 @@ class SequenceExpandOpMaker : public OpProtoAndCheckerMaker {
     AddAttr<int>("ref_level", "The level of Y's LoD; -1 for the last.").SetDefault(-1).AtLeast(-1);
     AddOutput("Out", "If X has a LoD, each copy is a sequence of its own.");
     AddComment("Repeats sequence i of X as many times as sequence i of Y is long.");
+    AddPirForm("sequence_expand");
   }
 };
 
@@ -91,6 +97,7 @@ class SequencePoolOpMaker : public OpProtoAndCheckerMaker {
     AddOutput("Out", "[N, ...], with all but the last level of X's LoD.");
     AddOutput("MaxIndex", "For the gradient.").AsUnused();
     AddComment("Reduces each sequence to one row.");
+    AddPirForm("sequence_pool");
   }
 };
 
@@ -107,6 +114,7 @@ class SequenceSoftmaxOpMaker : public OpProtoAndCheckerMaker {
     AddInput("X", "Sequences of single numbers, [rows] or [rows, 1].");
     AddOutput("Out", "Like X.").MayOverwrite("X");
     AddComment("The softmax of each sequence.");
+    AddPirForm("sequence_softmax");
   }
 };
 

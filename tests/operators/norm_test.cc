@@ -29,13 +29,15 @@ DenseTensor NormalizedRuns(const DenseTensor& x, int64_t size) {
 }
 
 TEST(BatchNorm, UsesTheRunningStatisticsInTestMode) {
-  WithRunningStatistics(OpTest("batch_norm"))
-      .Input("X", Iota({1, 2, 2, 2}))
-      .Input("Scale", Tensor<float>({2}, {2, -1}))
-      .Input("Bias", Tensor<float>({2}, {0, 10}))
-      .Attr("is_test", true)
-      .Expect("Y", Tensor<float>({1, 2, 2, 2}, {-1, 0, 1, 2, 10, 9, 8, 7}))
-      .Run();
+  for (const char* type : {"batch_norm", "sync_batch_norm"}) {
+    WithRunningStatistics(OpTest(type))
+        .Input("X", Iota({1, 2, 2, 2}))
+        .Input("Scale", Tensor<float>({2}, {2, -1}))
+        .Input("Bias", Tensor<float>({2}, {0, 10}))
+        .Attr("is_test", true)
+        .Expect("Y", Tensor<float>({1, 2, 2, 2}, {-1, 0, 1, 2, 10, 9, 8, 7}))
+        .Run();
+  }
 }
 
 TEST(BatchNorm, KeepsGlobalStatisticsInTrainingAndTakesChannelsLast) {

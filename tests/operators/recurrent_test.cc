@@ -129,6 +129,18 @@ TEST(Rnn, FeedsBothDirectionsToTheNextLayer) {
       .Run();
 }
 
+TEST(Rnn, KeepsTheFirstStateThroughNoSteps) {
+  OpTest test("rnn");
+  for (const DDim& dims : {DDim{2, 1}, DDim{2, 2}, DDim{2}, DDim{2}})
+    test.Input("WeightList", Iota(dims));
+  test.Input("Input", Iota({0, 3, 1}))
+      .Input("PreState", Iota({1, 3, 2}))
+      .Attr("hidden_size", 2)
+      .Expect("Out", Iota({0, 3, 2}))
+      .Expect("State", Iota({1, 3, 2}))
+      .Run();
+}
+
 TEST(Rnn, RefusesWhatItCannotCompute) {
   WithNetwork(OpTest("rnn"), "GRU", 1, 1)
       .Input("SequenceLength", Tensor<int>({2}, {1, 3}))

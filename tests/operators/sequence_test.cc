@@ -51,6 +51,14 @@ TEST(SequenceConcat, JoinsSequencesOfTheSameIndex) {
       .Run();
 }
 
+TEST(SequenceConcat, TakesAnInputWithNoRows) {
+  OpTest("sequence_concat")
+      .Input("X", WithLoD(Iota({0, 2}), {0, 0, 0, 0}))
+      .Input("X", ThreeSequences())
+      .Expect("Out", ThreeSequences())
+      .Run();
+}
+
 TEST(SequenceConcat, RefusesUnequalCounts) {
   OpTest("sequence_concat")
       .Input("X", ThreeSequences())

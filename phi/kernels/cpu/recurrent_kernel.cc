@@ -139,6 +139,18 @@ void Run(const CPUContext& dev_ctx, const Pass<T>& pass, const Cell& cell) {
   memory.WriteLast();
 }
 
+template <typename T>
+Pass<T> LodPass(const CPUContext& dev_ctx, const DenseTensor& input, const DenseTensor* h0,
+                const DenseTensor* bias, bool reverse, DenseTensor* hidden, ScratchGuard* scratch) {
+  return {.tracks = LodTracks(input, scratch),
+          .reverse = reverse,
+          .size = hidden->dims()[1],
+          .steps_stride = hidden->dims()[1],
+          .projected = input.data<T>(),
+          .bias = DataOrNull<T>(bias),
+          .hidden = {DataOrNull<T>(h0), dev_ctx.Alloc<T>(hidden)}};
+}
+
 template <typename T, typename Context>
 void GruKernel(const Context& dev_ctx, const DenseTensor& input, const DenseTensor* h0,
                const DenseTensor& weight, const DenseTensor* bias, RecurrentActivation activation,
@@ -146,13 +158,7 @@ void GruKernel(const Context& dev_ctx, const DenseTensor& input, const DenseTens
                DenseTensor* hidden) {
   const int64_t size = weight.dims()[0];
   ScratchGuard scratch(dev_ctx);
-  const Pass<T> pass{.tracks = LodTracks(input, &scratch),
-                     .reverse = is_reverse,
-                     .size = size,
-                     .steps_stride = size,
-                     .projected = input.data<T>(),
-                     .bias = DataOrNull<T>(bias),
-                     .hidden = {DataOrNull<T>(h0), dev_ctx.template Alloc<T>(hidden)}};
+  const Pass<T> pass = LodPass<T>(dev_ctx, input, h0, bias, is_reverse, hidden, &scratch);
   Run(dev_ctx, pass,
       funcs::ResetFirstGruCell<T>{
           .gate_weight = {{weight.data<T>(), 2 * size}, size, 2 * size, &scratch},
@@ -170,14 +176,8 @@ void LstmKernel(const Context& dev_ctx, const DenseTensor& input, const DenseTen
                 DenseTensor* hidden, DenseTensor* cell) {
   const int64_t size = weight.dims()[0];
   ScratchGuard scratch(dev_ctx);
-  const Pass<T> pass{.tracks = LodTracks(input, &scratch),
-                     .reverse = is_reverse,
-                     .size = size,
-                     .steps_stride = size,
-                     .projected = input.data<T>(),
-                     .bias = bias.data<T>(),
-                     .hidden = {DataOrNull<T>(h0), dev_ctx.template Alloc<T>(hidden)},
-                     .memory = {DataOrNull<T>(c0), AllocOrNull<T>(dev_ctx, cell)}};
+  Pass<T> pass = LodPass<T>(dev_ctx, input, h0, &bias, is_reverse, hidden, &scratch);
+  pass.memory = {DataOrNull<T>(c0), AllocOrNull<T>(dev_ctx, cell)};
   Run(dev_ctx, pass,
       funcs::LstmCell<T>{.weight = {{weight.data<T>(), 4 * size}, size, 4 * size, &scratch},
                          .candidate_first = true,
