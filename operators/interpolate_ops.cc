@@ -27,7 +27,14 @@ class InterpolateOpMaker : public OpProtoAndCheckerMaker {
     AddAttr<int>("out_d", "The output's depth, if nothing above gives it.").SetDefault(0);
     AddAttr<int>("out_h", "Its height.").SetDefault(0);
     AddAttr<int>("out_w", "Its width.").SetDefault(0);
-    AddDataFormatAttr("data_layout");
+    AddAttr<phi::DataFormat>("data_layout",
+                             "As in Paddle, only NCHW puts channels first, at any rank.")
+        .InEnum({{"NCHW", phi::DataFormat::kChannelsFirst},
+                 {"NHWC", phi::DataFormat::kChannelsLast},
+                 {"NCDHW", phi::DataFormat::kChannelsLast},
+                 {"NDHWC", phi::DataFormat::kChannelsLast},
+                 {"AnyLayout", phi::DataFormat::kChannelsLast}})
+        .SetDefault(phi::DataFormat::kChannelsFirst);
     AddAttr<Method>("interp_method", "How neighbours are blended. nearest takes rank 3 to 5.")
         .InEnum({{"nearest", Method::kNearest},
                  {"linear", Method::kLinear},

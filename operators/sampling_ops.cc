@@ -39,10 +39,14 @@ class GridSamplerOpMaker : public OpProtoAndCheckerMaker {
                  {"reflection", phi::GridPadding::kReflection}})
         .SetDefault(phi::GridPadding::kZeros);
     AddAttr<bool>("align_corners", kAlignCorners).SetDefault(true);
+    AddAttr<bool>("halves_to_even",
+                  "How nearest rounds in Paddle 3. Paddle 2 takes halves away from zero, and at "
+                  "rank 5 gives zero anywhere beyond the centres of the outermost pixels.")
+        .SetDefault(false);
     AddOutput("Output", "[N, C, sizes...].");
     AddComment("Reads X at each position of Grid.");
     SetKernel("grid_sample");
-    AddPirForm("grid_sample");
+    AddPirForm("grid_sample").Set("halves_to_even", true);
   }
 };
 

@@ -20,7 +20,7 @@ WindowAxes MakePoolWindows(const MetaTensor& x, const IntArray& kernel_size,
     if (adaptive) {
       axis.output = axis.kernel;
     } else if (!global) {
-      axis.output = CountWindows(axis, ceil_mode);
+      axis.output = CountWindows(axis, ceil_mode, /*fewest=*/0);
     }
   }
   return axes;

@@ -19,7 +19,8 @@ void AffineGridInferMeta(const MetaTensor& theta, const IntArray& output_shape,
 }
 
 void GridSampleInferMeta(const MetaTensor& x, const MetaTensor& grid, GridSampleMode /*mode*/,
-                         GridPadding /*padding*/, bool /*align_corners*/, MetaTensor* out) {
+                         GridPadding /*padding*/, bool /*align_corners*/, bool /*halves_to_even*/,
+                         MetaTensor* out) {
   const int rank = x.rank();
   PADDLE_ENFORCE(rank == 4 || rank == 5,
                  errors::InvalidArgument("X must have rank 4 or 5, but has shape %s", x.dims()));

@@ -63,7 +63,7 @@ WindowAxes MakeWindows(const ImageAxes& input, const std::array<int64_t, 3>& ker
   return axes;
 }
 
-int64_t CountWindows(const WindowAxis& axis, bool round_up) {
+int64_t CountWindows(const WindowAxis& axis, bool round_up, int64_t fewest) {
   const int64_t padded = AddDims(axis.input, AddDims(axis.pad_before, axis.pad_after));
   const int64_t extent = axis.Extent();
   if (padded == kUnknownDim || extent == kUnknownDim) return kUnknownDim;
@@ -71,7 +71,7 @@ int64_t CountWindows(const WindowAxis& axis, bool round_up) {
   // stride still counts.
   const int64_t reach = AddDims(padded, round_up ? axis.stride - 1 : 0);
   const int64_t count = (reach - extent) / axis.stride + 1;
-  PADDLE_ENFORCE_GT(count, 0,
+  PADDLE_ENFORCE_GE(count, fewest,
                     errors::InvalidArgument("a window of size %d does not fit in an input of size "
                                             "%d with padding %d and %d",
                                             extent, axis.input, axis.pad_before, axis.pad_after));

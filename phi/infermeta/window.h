@@ -47,8 +47,9 @@ WindowAxes MakeWindows(const ImageAxes& input, const std::array<int64_t, 3>& ker
                        const std::vector<int>& strides, const std::vector<int>& dilations,
                        const std::vector<int>& paddings, PaddingAlgorithm algorithm);
 
-// How many windows fit in the padded input; refuses none. `round_up` counts a last partial one.
-int64_t CountWindows(const WindowAxis& axis, bool round_up = false);
+// How many windows fit in the padded input, which must be `fewest` or more. `round_up` counts a
+// last one that does not quite.
+int64_t CountWindows(const WindowAxis& axis, bool round_up = false, int64_t fewest = 1);
 
 // The windows in which one tap lies inside the image that they slide over.
 struct Overlap {

@@ -139,6 +139,14 @@ TEST(Interpolate, LinearAndTrilinearTakeOtherRanks) {
   }
 }
 
+TEST(Interpolate, TakesNcdhwForChannelsLastAsPaddleDoes) {
+  Resizing(OpTest("nearest_interp_v2"), "nearest", Iota({1, 1, 1, 1, 2}))
+      .Attr("data_layout", "NCDHW")
+      .Attr("scale", Floats{2, 1, 1})
+      .Expect("Out", Tensor<float>({1, 2, 1, 1, 2}, {0, 1, 0, 1}))
+      .Run();
+}
+
 TEST(Interpolate, BicubicOvershootsAtAnEdge) {
   for (const char* type : {"bicubic_interp", "bicubic_interp_v2"}) {
     Resizing(OpTest(type), "bicubic", Row({0, 1}))

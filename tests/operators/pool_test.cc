@@ -95,6 +95,13 @@ TEST(Pool, FillsWholeAndPartialVectors) {
   }
 }
 
+TEST(Pool, GivesNothingWhereAWindowJustFailsToFit) {
+  Pooling(OpTest("pool2d"), "max", {3, 1}, {1, 1})
+      .Input("X", Iota({1, 1, 2, 2}))
+      .Expect("Out", Iota({1, 1, 0, 2}))
+      .Run();
+}
+
 TEST(Pool, SlidesThroughDepth) {
   Pooling(OpTest("pool3d"), "avg", {2, 1, 2}, {1, 1, 1})
       .Input("X", Iota({1, 1, 3, 1, 2}))

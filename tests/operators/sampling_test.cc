@@ -55,6 +55,23 @@ TEST(GridSampler, NearestRoundsHalvesAwayFromZero) {
       .Run();
 }
 
+TEST(GridSampler, NearestRoundsHalvesToEvenInPaddle3) {
+  SamplingRow(OpTest("grid_sampler"), {-1.5, -0.5, 0.5})
+      .Attr("mode", "nearest")
+      .Attr("halves_to_even", true)
+      .Expect("Output", Tensor<float>({1, 1, 1, 3}, {10, 10, 30}))
+      .Run();
+}
+
+TEST(GridSampler, NearestInAVolumeEndsAtTheOutermostCentresInPaddle2) {
+  OpTest("grid_sampler")
+      .Input("X", Iota({1, 1, 1, 1, 3}, 10, 10))
+      .Input("Grid", Tensor<float>({1, 1, 1, 2, 3}, {0.75, 0, 0, 1.25, 0, 0}))
+      .Attr("mode", "nearest")
+      .Expect("Output", Tensor<float>({1, 1, 1, 1, 2}, {30, 0}))
+      .Run();
+}
+
 TEST(GridSampler, BlendsEightNeighboursInAVolume) {
   OpTest("grid_sampler")
       .Input("X", Iota({1, 2, 2, 2, 2}))

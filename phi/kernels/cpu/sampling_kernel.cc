@@ -119,10 +119,18 @@ T ToPixelPosition(T coordinate, int64_t size, GridPadding padding, bool align_co
   return std::min(std::max(position, T{0}), static_cast<T>(size - 1));
 }
 
+template <typename T>
+T NearestPixel(T position, int64_t size, int axes, bool halves_to_even) {
+  if (halves_to_even) return std::nearbyint(position);
+  // In volumes, Paddle 2 looks at the bounds before it rounds.
+  if (axes == 3 && (position < 0 || position > static_cast<T>(size - 1))) return -1;
+  return std::round(position);
+}
+
 template <typename T, typename Context>
 void GridSampleKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& grid,
                       GridSampleMode mode, GridPadding padding, bool align_corners,
-                      DenseTensor* out) {
+                      bool halves_to_even, DenseTensor* out) {
   const int rank = x.rank();
   const int axes = rank - 2;
   const int64_t channels = x.dims()[1];
@@ -137,7 +145,9 @@ void GridSampleKernel(const Context& dev_ctx, const DenseTensor& x, const DenseT
       for (int i = 0; i < axes; ++i) {
         const int64_t size = x.dims()[rank - 1 - i];
         T position = ToPixelPosition(coordinates[point * axes + i], size, padding, align_corners);
-        if (mode == GridSampleMode::kNearest) position = std::round(position);
+        if (mode == GridSampleMode::kNearest) {
+          position = NearestPixel(position, size, axes, halves_to_even);
+        }
         neighbours.AddAxis(position, size, strides[rank - 1 - i]);
       }
       return neighbours;
