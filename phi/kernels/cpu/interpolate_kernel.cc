@@ -33,10 +33,11 @@ int64_t PixelAt(double position, int64_t size) {
 
 SampleTaps NearestTaps(double position, int64_t size) { return {{PixelAt(position, size)}, {1}}; }
 
-SampleTaps LinearTaps(float position, int64_t size) {
-  position = std::max(position, 0.0F);
-  const int64_t before = PixelAt(position, size);
-  const float fraction = position - std::floor(position);
+// Paddle finds the pixel in double but the weights in float, which shows once uint8 is truncated.
+SampleTaps LinearTaps(double exact, float position, int64_t size) {
+  const int64_t before = PixelAt(exact, size);
+  const float fraction =
+      std::clamp(position, 0.0F, static_cast<float>(size)) - static_cast<float>(before);
   return {{before, std::min(before + 1, size - 1)}, {1 - fraction, fraction}};
 }
 
@@ -78,7 +79,9 @@ struct Sampling {
     if (taps() == 1) return NearestTaps(double{step * i} + (align_corners ? 0.5 : 0), size);
     const bool half_pixel = !align_corners && (align_mode == 0 || taps() == 4);
     const float position = half_pixel ? step * (i + 0.5F) - 0.5F : step * i;
-    return taps() == 2 ? LinearTaps(position, size) : CubicTaps(position, size);
+    const double exact = half_pixel ? step * (i + 0.5) - 0.5 : position;
+    if (taps() == 2) return LinearTaps(exact, position, size);
+    return CubicTaps(static_cast<float>(exact), size);
   }
 };
 

@@ -17,12 +17,12 @@ class Neighbours {
  public:
   explicit Neighbours(T weight = 1) { taps_[0] = {0, weight}; }
 
-  // Adds an axis, on which `position` lies between two pixels or on one.
-  void AddAxis(T position, int64_t size, int64_t stride) {
+  // Adds an axis, with the pixels on both sides of `position`, or else only that at or before it.
+  void AddAxis(T position, int64_t size, int64_t stride, bool blend = true) {
     const T floor = std::floor(position);
-    const T fraction = position - floor;
+    const T fraction = blend ? position - floor : 0;
     const bool has_lower = floor >= 0 && floor < static_cast<T>(size);
-    const bool has_upper = floor >= -1 && floor < static_cast<T>(size - 1) && fraction > 0;
+    const bool has_upper = blend && floor >= -1 && floor < static_cast<T>(size - 1);
     if (!has_lower && !has_upper) count_ = 0;
     const int previous = count_;
     for (int i = 0; i < previous; ++i) {
@@ -148,7 +148,7 @@ void GridSampleKernel(const Context& dev_ctx, const DenseTensor& x, const DenseT
         if (mode == GridSampleMode::kNearest) {
           position = NearestPixel(position, size, axes, halves_to_even);
         }
-        neighbours.AddAxis(position, size, strides[rank - 1 - i]);
+        neighbours.AddAxis(position, size, strides[rank - 1 - i], mode == GridSampleMode::kLinear);
       }
       return neighbours;
     };
