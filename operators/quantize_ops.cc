@@ -185,7 +185,9 @@ class DequantizeLinearOpMaker : public QuantizeOpMaker {
     for (const char* slot : {"OutScale", "OutState", "OutAccum"}) {
       AddOutput(slot, "As in quantize_linear.").AsDispensable().AsUnused();
     }
-    AddComment("Y = X * Scale / q.");
+    AddComment(
+        "Y = X * Scale / q, in PIR files too, as in Paddle 3.2's eager mode. That version's "
+        "executor quantises instead, and its predictor may skip the operator.");
   }
 };
 
