@@ -68,8 +68,24 @@ void RewriteQuantizeLinear(OpRewriter* op) {
   if (qmax != 0 && qmax != usual) op->Refuse("qmax other than the one that bit_length gives");
 }
 
+// Paddle tells the first version from the others by its outputs, and marks "no boxes" only in that.
+void RewriteMulticlassNms(OpRewriter* op) {
+  OpDesc& desc = op->desc();
+  const bool first_version = desc.Type() == "multiclass_nms";
+  if (op->TakeAttr<bool>("mark_empty") != first_version) op->Refuse("mark_empty");
+  if (first_version) desc.SetOutput("Index", {});
+  if (desc.Type() != "multiclass_nms3") desc.SetOutput("NmsRoisNum", {});
+}
+
+// Skiff takes the name of any rank. Paddle would take "NCHW" for channels-last here.
+void RewriteVolumeFormat(OpRewriter* op) {
+  if (!op->desc().HasAttr("data_format")) return;
+  const auto format = op->Attr<std::string>("data_format");
+  op->desc().SetAttr("data_format", format.ends_with('C') && format != "NC" ? "NDHWC" : "NCDHW");
+}
+
 void RewriteUnstack(OpRewriter* op) {
-  op->desc().SetAttr("num", std::ssize(op->desc().Output("Y")));
+  op->desc().SetAttr("num", static_cast<int>(op->desc().Output("Y").size()));
 }
 
 void RewriteEinsum(OpRewriter* op) {
@@ -97,6 +113,9 @@ const Paddle2Rewrite kInterpolate({"nearest_interp", "linear_interp", "bilinear_
 const Paddle2Rewrite kSequenceMask({"sequence_mask"}, RewriteSequenceMask);
 const Paddle2Rewrite kQuantizeLinear({"quantize_linear", "dequantize_linear"},
                                      RewriteQuantizeLinear);
+const Paddle2Rewrite kMulticlassNms({"multiclass_nms", "multiclass_nms2", "multiclass_nms3"},
+                                    RewriteMulticlassNms);
+const Paddle2Rewrite kVolumes({"pad3d", "pool3d"}, RewriteVolumeFormat);
 const Paddle2Rewrite kUnstack({"unstack"}, RewriteUnstack);
 const Paddle2Rewrite kEinsum({"einsum"}, RewriteEinsum);
 const Paddle2Rewrite kEmbedding({"lookup_table", "lookup_table_v2"},

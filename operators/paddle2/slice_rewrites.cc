@@ -67,7 +67,8 @@ void RewriteSlice(OpRewriter* op) {
                         std::ranges::any_of(op->desc().Inputs(), [](const auto& slot) {
                           return slot.first != "Input" && !slot.second.empty();
                         });
-  op->desc().SetAttr("infer_flags", IntArray(op->Attr<IntArray>("axes").size(), computed ? -1 : 1));
+  op->desc().SetAttr("infer_flags",
+                     std::vector<int>(op->Attr<IntArray>("axes").size(), computed ? -1 : 1));
 }
 
 void RewriteSetValue(OpRewriter* op) {

@@ -142,16 +142,15 @@ void NarrowAttrs(const OpProto& proto, const FileTypes& file_types, OpRewriter* 
     if (op->IsComputed(name)) continue;
     const AttrDef* def = FindAttr(proto, name);
     const auto chosen = file_types.find(name);
-    if (chosen == file_types.end() && def != nullptr && def->type == AttrType::kScalar &&
-        !HasFilledSlot(*def, op->desc())) {
-      KeepIntegerExact(*def, op);
-    }
     try {
-      const AttrType usual = FileType(def != nullptr ? def->type : value.type());
-      op->desc().SetAttr(name,
-                         value.ConvertTo(chosen != file_types.end() ? chosen->second : usual));
+      if (chosen != file_types.end()) {
+        op->desc().SetAttr(name, value.ConvertTo(chosen->second));
+      } else if (def != nullptr) {
+        if (def->type == AttrType::kScalar && !HasFilledSlot(*def, op->desc()))
+          KeepIntegerExact(*def, op);
+        op->desc().SetAttr(name, value.ConvertTo(FileType(def->type)));
+      }
     } catch (phi::EnforceNotMet& error) {
-      if (def == nullptr) continue;  // It is Paddle's alone, and has the type that Paddle gave it.
       error.AddContext("in attribute " + name);
       throw;
     }
@@ -162,7 +161,7 @@ void AddMissingOutputs(const OpProto& proto, OpRewriter* op) {
   OpDesc& desc = op->desc();
   for (const auto* slots : {&proto.outputs, &proto.unused_outputs}) {
     for (const SlotDef& slot : *slots) {
-      if (slot.duplicable || !desc.Output(slot.name).empty()) continue;
+      if (slot.duplicable || desc.Outputs().contains(slot.name)) continue;
       // State, such as Mean, must be its own output, MeanOut.
       const std::string_view name = slot.name;
       const auto& state = desc.Input(name.ends_with("Out") ? name.substr(0, name.size() - 3) : "");

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <limits>
 #include <optional>
+#include <utility>
 
 #include "skiff/framework/io/block_depth.h"
 #include "skiff/framework/io/pir/program.h"
@@ -77,7 +78,11 @@ double ParseReal(Json json) {
 std::optional<phi::Scalar> ParseNumber(Json json) {
   const std::string_view tag = Tag(json);
   if (tag == "0.a_bool") return bool{json["D"]};
-  if (tag == "0.a_i32" || tag == "0.a_i64" || tag == "0.a_index") return int64_t{json["D"]};
+  if (tag == "0.a_i32" || tag == "0.a_i64" || tag == "0.a_index") {
+    const int64_t number = json["D"];
+    if (tag == "0.a_i32" && std::in_range<int>(number)) return static_cast<int>(number);
+    return number;
+  }
   if (tag == "0.a_f32") return static_cast<float>(ParseReal(json));
   if (tag == "0.a_f64") return ParseReal(json);
   if (tag == "1.a_scalar") {
@@ -92,6 +97,7 @@ std::optional<phi::Scalar> ParseNumber(Json json) {
 // The plainest types that hold a number of this dtype, and a list of them.
 std::pair<AttrType, AttrType> PlainTypes(DataType dtype) {
   if (dtype == DataType::BOOL) return {AttrType::kBool, AttrType::kBools};
+  if (dtype == DataType::INT32) return {AttrType::kInt, AttrType::kInts};
   if (dtype == DataType::FLOAT32) return {AttrType::kFloat, AttrType::kFloats};
   if (dtype == DataType::FLOAT64) return {AttrType::kDouble, AttrType::kDoubles};
   return {AttrType::kLong, AttrType::kLongs};
