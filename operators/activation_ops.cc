@@ -1,3 +1,5 @@
+#include <cmath>
+
 #include "skiff/operators/unary_op_maker.h"
 #include "skiff/phi/infermeta/unary.h"
 
@@ -96,7 +98,10 @@ class STanhOpMaker : public UnaryOpMaker {
 
 class HardShrinkOpMaker : public UnaryOpMaker {
   void Make() override {
-    Declare("hardshrink", "Out = X where |X| > threshold, and 0 elsewhere.");
+    Declare("hardshrink", "Out = X where |X| > threshold, and 0 elsewhere.").Adjust([](OpDesc* op) {
+      // Paddle 3 also keeps the elements that are at the threshold.
+      op->SetAttr("threshold", std::nextafter(op->GetAttr("threshold").As<float>(), -1.0F));
+    });
     AddAttr<float>("threshold", "The largest size that becomes 0.").SetDefault(0.5F);
   }
 };
@@ -118,7 +123,7 @@ class ThresholdedReluOpMaker : public UnaryOpMaker {
 
 }  // namespace
 
-REGISTER_UNARY_OPERATOR(relu, "relu", "Out = max(X, 0).");
+REGISTER_UNARY_OPERATOR(relu, "relu", "Out = X where X > 0, and 0 elsewhere, even for NaN.");
 REGISTER_UNARY_OPERATOR(
     relu6, "relu6",
     "Out = min(max(X, 0), 6). As in Paddle 2.6, an old file's `threshold` has no effect.");

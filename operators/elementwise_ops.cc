@@ -1,5 +1,5 @@
 // Operators that combine the elements of several tensors, position by position.
-#include "skiff/operators/common.h"
+#include "skiff/operators/family.h"
 
 namespace skiff::operators {
 namespace {
@@ -65,13 +65,7 @@ class SumOpMaker : public OpProtoAndCheckerMaker {
 
 }  // namespace
 
-#define REGISTER_BINARY_OPERATOR(type, pir_name, comment) \
-  namespace {                                             \
-  class type##_maker : public BinaryOpMaker {             \
-    void Make() override { Declare(pir_name, comment); }  \
-  };                                                      \
-  }                                                       \
-  REGISTER_OPERATOR(type, type##_maker)
+#define REGISTER_BINARY_OPERATOR(...) REGISTER_IN_FAMILY(BinaryOpMaker, __VA_ARGS__)
 
 REGISTER_BINARY_OPERATOR(elementwise_add, "add", "Out = X + Y.");
 REGISTER_BINARY_OPERATOR(elementwise_sub, "subtract", "Out = X - Y.");

@@ -1,5 +1,5 @@
 // Operators that fold axes, or run along one.
-#include "skiff/operators/common.h"
+#include "skiff/operators/family.h"
 #include "skiff/phi/infermeta/reduce.h"
 
 namespace skiff::operators {
@@ -112,13 +112,7 @@ class CumsumOpMaker : public OpProtoAndCheckerMaker {
 
 }  // namespace
 
-#define REGISTER_REDUCE_OPERATOR(type, pir_name, comment) \
-  namespace {                                             \
-  class type##_maker : public ReduceOpMaker {             \
-    void Make() override { Declare(pir_name, comment); }  \
-  };                                                      \
-  }                                                       \
-  REGISTER_OPERATOR(type, type##_maker)
+#define REGISTER_REDUCE_OPERATOR(...) REGISTER_IN_FAMILY(ReduceOpMaker, __VA_ARGS__)
 
 REGISTER_REDUCE_OPERATOR(reduce_mean, "mean", "The mean along some axes. Integers round toward 0.");
 REGISTER_REDUCE_OPERATOR(reduce_prod, "prod", "The product along some axes.");

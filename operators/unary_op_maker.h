@@ -1,6 +1,6 @@
 #pragma once
 
-#include "skiff/operators/common.h"
+#include "skiff/operators/family.h"
 
 namespace skiff::operators {
 
@@ -18,10 +18,4 @@ class UnaryOpMaker : public OpProtoAndCheckerMaker {
 }  // namespace skiff::operators
 
 // All that such an operator needs if it has no attributes.
-#define REGISTER_UNARY_OPERATOR(type, pir_name, comment) \
-  namespace {                                            \
-  class type##_maker : public UnaryOpMaker {             \
-    void Make() override { Declare(pir_name, comment); } \
-  };                                                     \
-  }                                                      \
-  REGISTER_OPERATOR(type, type##_maker)
+#define REGISTER_UNARY_OPERATOR(...) REGISTER_IN_FAMILY(UnaryOpMaker, __VA_ARGS__)

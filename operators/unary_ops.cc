@@ -38,7 +38,9 @@ class DropoutOpMaker : public UnaryOpMaker {
         .SetDefault(0.5F)
         .AtLeast(0)
         .AtMost(1);
-    AddAttr<bool>("is_test", "Must be true, unless dropout_prob is 0.").SetDefault(false);
+    AddAttr<bool>("is_test", "Taken to be true, as by Paddle's predictor: nothing is ever dropped.")
+        .SetDefault(false)
+        .AsUnused();
     AddAttr<phi::DropoutMode>("dropout_implementation", "When the loss is made up for.")
         .InEnum({{"downgrade_in_infer", kDownscaleInInference},
                  {"downscale_in_infer", kDownscaleInInference},

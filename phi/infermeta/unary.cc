@@ -37,14 +37,6 @@ void ClipInferMeta(const MetaTensor& x, const Scalar& min, const Scalar& max, Me
   out->share_meta(x);
 }
 
-void DropoutInferMeta(const MetaTensor& x, float probability, bool is_test, DropoutMode /*mode*/,
-                      MetaTensor* out) {
-  PADDLE_ENFORCE(is_test || probability == 0,
-                 errors::Unimplemented("dropout with is_test false drops elements at random, which "
-                                       "only training does; export the model in evaluation mode"));
-  out->share_meta(x);
-}
-
 void IncrementInferMeta(const MetaTensor& x, const Scalar& /*step*/, MetaTensor* out) {
   CheckNumel("X", x, 1);
   out->share_meta(x);
@@ -112,7 +104,7 @@ PD_REGISTER_INFER_META_FN(round, (UnchangedWithAttributes<int, bool>));
 PD_REGISTER_INFER_META_FN(pow, UnchangedWithAttributes<const Scalar&>);
 PD_REGISTER_INFER_META_FN(scale, (UnchangedWithAttributes<const Scalar&, const Scalar&, bool>));
 PD_REGISTER_INFER_META_FN(clip, ClipInferMeta);
-PD_REGISTER_INFER_META_FN(dropout, DropoutInferMeta);
+PD_REGISTER_INFER_META_FN(dropout, (UnchangedWithAttributes<float, DropoutMode>));
 PD_REGISTER_INFER_META_FN(increment, IncrementInferMeta);
 
 }  // namespace skiff::phi

@@ -195,9 +195,9 @@ TEST(Dropout, ScalesInInferenceUnlessTrainingDid) {
               {{"dropout_implementation", "upscale_in_train"}, {"is_test", true}});
 }
 
-TEST(Dropout, RefusesToTrainUnlessNothingIsDropped) {
-  ExpectUnary("dropout", {4, 8}, {4, 8}, {{"dropout_prob", 0.0F}});
-  OpTest("dropout").Input("X", Iota({2})).ExpectRefusal("is_test false");
+TEST(Dropout, DropsNothingInAModelExportedForTraining) {
+  ExpectUnary("dropout", {4, 8}, {2, 4}, {{"is_test", false}});
+  OpTest("dropout").Input("X", Iota({2})).Attr("dropout_prob", 1.5F).ExpectRefusal("dropout_prob");
 }
 
 TEST(Pow, RaisesToAFactor) {

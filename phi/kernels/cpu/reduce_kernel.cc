@@ -175,6 +175,7 @@ PD_REGISTER_KERNEL_FOR_ALL_DTYPE(reduce_all, CPU, ALL_LAYOUT, ReduceKernel<All>)
   kernel->InputAt(0).SetDataType(DataType::BOOL);
 }
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(reduce_mean, ReduceKernel<Mean<T>>, double, int, int64_t)
+SKIFF_REGISTER_ROW_MAJOR(reduce_mean, ReduceKernel<Any>, bool)  // What Paddle's comes to.
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(reduce_max, ReduceKernel<Max<T>>, double, int, int64_t)
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(reduce_min, ReduceKernel<Min<T>>, double, int, int64_t)
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(reduce_prod, ReduceKernel<Product<T>>, double, int, int64_t)

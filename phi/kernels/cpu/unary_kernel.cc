@@ -105,7 +105,7 @@ void ScaleKernel(const CPUContext& dev_ctx, const DenseTensor& x, const Scalar& 
 
 template <typename T>
 void DropoutKernel(const CPUContext& dev_ctx, const DenseTensor& x, float probability,
-                   bool /*is_test*/, DropoutMode mode, DenseTensor* out) {
+                   DropoutMode mode, DenseTensor* out) {
   const float kept = mode == DropoutMode::kDownscaleInInference ? 1 - probability : 1;
   ScaleKernel<T>(dev_ctx, x, kept, 0, true, out);
 }
@@ -171,7 +171,7 @@ SKIFF_REGISTER_UNARY_KERNEL(increment, Increment, double, int, int64_t)
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(exp, (VectorKernel<T, Exp<T>, simd::Exp>), double, int, int64_t)
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(erf, (VectorKernel<T, Erf<T>, simd::Erf>), double)
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(pow, PowKernel<T>, double, int, int64_t)
-SKIFF_REGISTER_IN_BOTH_LAYOUTS(scale, ScaleKernel<T>, double, uint8_t, int8_t, int16_t, int,
+SKIFF_REGISTER_IN_BOTH_LAYOUTS(scale, ScaleKernel<T>, double, bool, uint8_t, int8_t, int16_t, int,
                                int64_t)
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(dropout, DropoutKernel<T>, double)
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(clip, ClipKernel<T>, double, int, int64_t)
