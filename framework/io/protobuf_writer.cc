@@ -120,7 +120,8 @@ void WriteVar(const VarDesc& var, proto::VarDesc* message) {
   message->set_name(var.Name());
   if (var.Persistable()) message->set_persistable(true);
   if (var.NeedCheckFeed()) message->set_need_check_feed(true);
-  if (var.IsParameter()) message->set_is_parameter(true);
+  // Paddle refuses to load a parameter that is not persistable.
+  if (var.IsParameter() && var.Persistable()) message->set_is_parameter(true);
   if (var.StopGradient()) message->set_stop_gradient(true);
 
   proto::VarType* type = message->mutable_type();
