@@ -50,7 +50,10 @@ class TakeAlongAxisOpMaker : public OpProtoAndCheckerMaker {
     AddInput("Index", "Integers, of that rank, and no larger than Input except along `Axis`.");
     AddAttr<int>("Axis", "The dimension to index.");
     AddOutput("Result", "Of the shape of Index.");
-    AddComment("Result[i, j, k] = Input[i, Index[i, j, k], k], if `Axis` is 1.");
+    AddComment(
+        "Result[i, j, k] = Input[i, Index[i, j, k], k], where j runs along `Axis`. As in Paddle, i "
+        "and k are flat positions among all dimensions before and after it, which matters only "
+        "where Index is the smaller.");
     AddPirForm("take_along_axis").Rename("axis", "Axis");
   }
 };

@@ -14,7 +14,7 @@ struct Range {
   int64_t count;
 };
 
-Range ClampRange(int64_t start, int64_t end, int64_t step, int64_t size, BoundsRule rule) {
+Range ClampRange(int64_t start, int64_t end, int64_t step, int64_t size, const BasicIndex& index) {
   if (size == 0) return {0, 1, 0};
   // No longer step selects anything else, and this one cannot overflow.
   step = std::clamp(step, -size, size);
@@ -25,9 +25,9 @@ Range ClampRange(int64_t start, int64_t end, int64_t step, int64_t size, BoundsR
     start = clamp(start, 0, size);
     return {start, step, CeilDiv(clamp(end, start, size) - start, step)};
   }
-  start = clamp(start, rule == BoundsRule::kPython ? -1 : 0, size - 1);
-  if (rule == BoundsRule::kPython || end != -1) {
-    end = clamp(end, rule == BoundsRule::kLegacyStridedSlice ? 0 : -1, start);
+  start = clamp(start, index.python_bounds ? -1 : 0, size - 1);
+  if (index.python_bounds || end != -1) {
+    end = clamp(end, index.python_bounds || index.is_assignment ? -1 : 0, start);
   }
   return {start, step, CeilDiv(start - end, -step)};
 }
@@ -65,8 +65,7 @@ void StridedSliceInferMeta(const MetaTensor& x, const IntArray& axes, const IntA
                            const IntArray& decrease_axis, bool python_bounds, MetaTensor* out,
                            MetaConfig config) {
   CheckOneForEachAxis("strides", strides, axes);
-  const BoundsRule rule = python_bounds ? BoundsRule::kPython : BoundsRule::kLegacyStridedSlice;
-  SetWindowMeta(x, {axes, starts, ends, strides, decrease_axis, {}, rule}, config, out);
+  SetWindowMeta(x, {axes, starts, ends, strides, decrease_axis, {}, python_bounds}, config, out);
 }
 
 void SetValueInferMeta(const MetaTensor& x, const MetaTensor* value, const IntArray& axes,
@@ -81,9 +80,10 @@ void SetValueInferMeta(const MetaTensor& x, const MetaTensor* value, const IntAr
         DDim(shape).Product(), std::ssize(values),
         errors::InvalidArgument("%d values do not fill the shape %s", values.size(), shape));
   }
-  const BoundsRule rule = python_bounds ? BoundsRule::kPython : BoundsRule::kLegacySetValue;
-  const Window window =
-      SelectWindow(x, {axes, starts, ends, steps, decrease_axes, none_axes, rule}, config);
+  const Window window = SelectWindow(
+      x,
+      {axes, starts, ends, steps, decrease_axes, none_axes, python_bounds, /*is_assignment=*/true},
+      config);
   // Paddle lets any value be assigned to nothing.
   if (window.dims.Product() > 0) {
     AssignableDims(value != nullptr ? value->dims() : DDim(shape), window.dims);
@@ -108,11 +108,13 @@ Window SelectWindow(const MetaTensor& x, const BasicIndex& index, MetaConfig con
     const int64_t start = index.starts[i];
     const int64_t step = index.steps.empty() ? 1 : index.steps[i];
     PADDLE_ENFORCE_NE(step, 0, errors::InvalidArgument("the step along axis %d is 0", axis));
-    // x[i] is exported as i:i+1, which for a tensor i that holds -1 gives -1:0.
-    const int64_t end = decreased[axis] && start == -1 && index.ends[i] == 0 ? size : index.ends[i];
+    int64_t end = index.ends[i];
+    // x[i] is exported as i:i+1, which for a tensor i that holds -1 gives -1:0. Paddle repairs that
+    // when it reads, but not when it assigns.
+    if (decreased[axis] && start == -1 && end == 0 && !index.is_assignment) end = size;
     const bool pending = !config.is_runtime && (start == -1 || end == -1 || step == -1);
     ranges[axis] = size == kUnknownDim || pending ? Range{0, 1, kUnknownDim}
-                                                  : ClampRange(start, end, step, size, index.rule);
+                                                  : ClampRange(start, end, step, size, index);
   }
 
   const DDim strides = config.is_runtime ? Strides(x) : DDim::Filled(x.rank(), 0);
@@ -126,11 +128,14 @@ Window SelectWindow(const MetaTensor& x, const BasicIndex& index, MetaConfig con
     for (; none != index.none_axes.end() && *none <= axis; ++none) add_axis(1, 0);
     const auto [start, step, count] = ranges[axis];
     if (count > 0) window.offset += start * strides[axis];
-    PADDLE_ENFORCE(!decreased[axis] || MayEqual(count, 1),
+    if (!decreased[axis] || (count == 0 && index.is_assignment)) {
+      add_axis(count, step * strides[axis]);
+      continue;
+    }
+    PADDLE_ENFORCE(MayEqual(count, 1),
                    errors::OutOfRange("the index along axis %d of the shape %s selects %d "
                                       "elements, not one",
                                       axis, x.dims(), count));
-    if (!decreased[axis]) add_axis(count, step * strides[axis]);
   }
   for (; none != index.none_axes.end(); ++none) add_axis(1, 0);
   return window;

@@ -8,13 +8,6 @@
 
 namespace skiff::phi {
 
-// What bounds mean when the step is negative.
-enum class BoundsRule {
-  kPython,
-  kLegacySetValue,      // An end of -1 lies before the first element.
-  kLegacyStridedSlice,  // So it does, but an end below -size lies at the first element.
-};
-
 struct BasicIndex {
   std::span<const int64_t> axes;
   std::span<const int64_t> starts;
@@ -22,7 +15,11 @@ struct BasicIndex {
   std::span<const int64_t> steps = {};  // Empty means all 1.
   std::span<const int64_t> decreased_axes = {};
   std::span<const int64_t> none_axes = {};
-  BoundsRule rule = BoundsRule::kPython;
+  // If false, with a negative step, an end of -1 lies before the first element. An end below -size
+  // then lies at the first element, except in an assignment.
+  bool python_bounds = true;
+  // An assignment to an integer index that selects nothing does nothing, and is no error.
+  bool is_assignment = false;
 };
 
 struct Window {

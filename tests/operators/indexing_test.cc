@@ -75,6 +75,15 @@ TEST(TakeAlongAxis, TakesAnIndexThatIsSmallerButNotLarger) {
       .ExpectRefusal("is larger than");
 }
 
+TEST(TakeAlongAxis, FlattensTheOtherDimensionsAsPaddleDoes) {
+  OpTest("take_along_axis")
+      .Input("Input", Iota({2, 2, 3}))
+      .Input("Index", Index({1, 2, 1}, {0, 1}))
+      .Attr("Axis", 0)
+      .Expect("Result", Tensor<float>({1, 2, 1}, {0, 7}))
+      .Run();
+}
+
 TEST(MaskedSelect, BroadcastsTheMaskAndMayFindNothing) {
   const auto expect = [](const std::vector<bool>& mask, const DenseTensor& want) {
     OpTest("masked_select")

@@ -1,5 +1,7 @@
 #include <limits>
 
+#include "skiff/framework/builder/program_builder.h"
+#include "skiff/framework/executor/executor.h"
 #include "tests/support/op_test.h"
 
 namespace skiff::testing {
@@ -129,6 +131,28 @@ TEST(SetValue, LeavesAllAsItIsForAnEmptyWindow) {
       .Input("ValueTensor", Iota({0}))
       .Expect("Out", Iota({3}))
       .Run();
+}
+
+TEST(SetValue, DoesNothingWhenATensorIndexHoldsMinusOneAsInPaddle) {
+  Cut(OpTest("set_value"), {0}, {-1}, {0})
+      .Attr("decrease_axes", Longs{0})
+      .Input("Input", Iota({3}))
+      .Input("ValueTensor", Iota({}, 9))
+      .Expect("Out", Iota({3}))
+      .Run();
+}
+
+TEST(SetValue, ReadsTheWholeValueBeforeWritingOverIt) {
+  framework::ProgramBuilder builder;
+  // An intermediate, unlike a feed, may be overwritten.
+  const std::string x = builder.Op("flip", {{"X", {builder.Data("x", {4})}}}, {{"axis", Ints{0}}});
+  const std::string reversed = builder.Op(
+      "set_value", {{"Input", {x}}, {"ValueTensor", {x}}},
+      {{"axes", Longs{0}}, {"starts", Longs{3}}, {"ends", Longs{-1}}, {"steps", Longs{-1}}});
+  builder.Fetch(builder.Op("flip", {{"X", {reversed}}}, {{"axis", Ints{0}}}));
+  const auto results =
+      framework::Executor().Run(builder.program(), builder.parameters(), {{"x", Iota({4})}});
+  EXPECT_TRUE(TensorsMatch(results[0], Iota({4}, 3, -1)));
 }
 
 TEST(SetValue, RefusesAValueThatDoesNotFit) {

@@ -46,15 +46,21 @@ void GatherNdKernel(const CPUContext& dev_ctx, const DenseTensor& x, const Dense
 
 void TakeAlongAxisKernel(const CPUContext& dev_ctx, const DenseTensor& x, const DenseTensor& index,
                          int axis, DenseTensor* out) {
-  const AxisSplit split = SplitAtAxis(x, axis);
-  DDim strides = Strides(x);
-  if (x.rank() > 0) strides[NormalizeAxis(axis, x.rank())] = 0;
+  const AxisSplit source = SplitAtAxis(x, axis);
+  const AxisSplit target = SplitAtAxis(index, axis);
   const auto* picks = index.data<int64_t>();
   const int64_t bytes = ElementBytes(x);
+  const std::byte* from = x.bytes();
   std::byte* to = dev_ctx.Alloc(out);
-  funcs::StridedLoop<2>(index.dims(), {Strides(index), strides}).ForEach([&](const auto& at) {
-    const int64_t picked = at[1] + funcs::CheckedIndex(picks[at[0]], split.size) * split.inner;
-    funcs::CopyBytes(to + at[0] * bytes, x.bytes() + picked * bytes, bytes);
+  dev_ctx.ParallelFor(target.outer * target.size, target.inner, [=](int64_t begin, int64_t end) {
+    for (int64_t row = begin; row < end; ++row) {
+      const int64_t first_row = row / target.size * source.size;
+      for (int64_t i = 0; i < target.inner; ++i) {
+        const int64_t at = row * target.inner + i;
+        const int64_t picked_row = first_row + funcs::CheckedIndex(picks[at], source.size);
+        funcs::CopyBytes(to + at * bytes, from + (picked_row * source.inner + i) * bytes, bytes);
+      }
+    }
   });
 }
 

@@ -24,8 +24,7 @@ void SliceKernel(const CPUContext& dev_ctx, const DenseTensor& x, const IntArray
 void StridedSliceKernel(const CPUContext& dev_ctx, const DenseTensor& x, const IntArray& axes,
                         const IntArray& starts, const IntArray& ends, const IntArray& strides,
                         const IntArray& decrease_axis, bool python_bounds, DenseTensor* out) {
-  const BoundsRule rule = python_bounds ? BoundsRule::kPython : BoundsRule::kLegacyStridedSlice;
-  ReadWindow(dev_ctx, x, {axes, starts, ends, strides, decrease_axis, {}, rule}, out);
+  ReadWindow(dev_ctx, x, {axes, starts, ends, strides, decrease_axis, {}, python_bounds}, out);
 }
 
 void SetValueKernel(const CPUContext& dev_ctx, const DenseTensor& x, const DenseTensor* value,
@@ -35,9 +34,8 @@ void SetValueKernel(const CPUContext& dev_ctx, const DenseTensor& x, const Dense
                     DenseTensor* out) {
   std::byte* to = dev_ctx.Alloc(out);
   if (to != x.bytes()) std::memcpy(to, x.bytes(), x.nbytes());
-  const BoundsRule rule = python_bounds ? BoundsRule::kPython : BoundsRule::kLegacySetValue;
-  const Window window =
-      SelectWindow(x, {axes, starts, ends, steps, decrease_axes, none_axes, rule});
+  const Window window = SelectWindow(x, {axes, starts, ends, steps, decrease_axes, none_axes,
+                                         python_bounds, /*is_assignment=*/true});
   if (window.dims.Product() == 0) return;
 
   const DDim dims = AssignableDims(value != nullptr ? value->dims() : DDim(shape), window.dims);
