@@ -66,6 +66,16 @@ void RunHooks(const Node& node, const phi::Function* infer_meta, OperatorCall* c
   node.op->with_kernel()->InferShape(&context);
 }
 
+// The rank stays as a guess, which lets the next InferMeta run and so tell its dtype.
+void KeepOnlyWhatIsSure(const SlotDef& slot, bool failed, Value* output) {
+  phi::MetaTensor& meta = output->meta;
+  const bool has_guess = !failed && (meta.rank_known() || meta.rank() > 0);
+  const int rank = slot.rank >= 0 ? slot.rank : (has_guess ? meta : output->declared).rank();
+  meta.set_dims(phi::DDim::Filled(rank, phi::kUnknownDim));
+  meta.set_rank_known(slot.rank >= 0);
+  if (meta.dtype() == DataType::UNDEFINED) meta.set_dtype(output->declared.dtype());
+}
+
 }  // namespace
 
 void AppendElements(const phi::DenseTensor& tensor, std::vector<Scalar>* elements) {
@@ -76,8 +86,7 @@ void AppendElements(const phi::DenseTensor& tensor, std::vector<Scalar>* element
 
 void InferStaticMeta(const Node& node) {
   const phi::Function* infer_meta = CheckedInferMeta(*node.op);
-  const Values outputs = node.Writes();
-  for (Value* output : outputs) {
+  for (Value* output : node.Writes()) {
     if (output->is_dense()) output->meta = phi::MetaTensor();
   }
   bool certain = true;
@@ -102,16 +111,13 @@ void InferStaticMeta(const Node& node) {
     failed = true;
   }
 
-  for (Value* output : outputs) {
-    phi::MetaTensor& meta = output->meta;
-    if (output->is_dense() && !(certain && meta.rank_known())) {
-      const bool has_guess = !failed && (meta.rank_known() || meta.rank() > 0);
-      meta.set_dims(
-          phi::DDim::Filled((has_guess ? meta : output->declared).rank(), phi::kUnknownDim));
-      meta.set_rank_known(false);
-      if (meta.dtype() == DataType::UNDEFINED) meta.set_dtype(output->declared.dtype());
+  for (size_t i = 0; i < node.outputs.size(); ++i) {
+    for (Value* output : node.outputs[i]) {
+      if (output->is_dense() && !(certain && output->meta.rank_known())) {
+        KeepOnlyWhatIsSure(node.proto().outputs[i], failed, output);
+      }
+      if (output->meta.dtype() == DataType::UNDEFINED) output->meta.set_dtype(first_dtype);
     }
-    if (meta.dtype() == DataType::UNDEFINED) meta.set_dtype(first_dtype);
   }
 }
 

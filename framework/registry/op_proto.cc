@@ -53,6 +53,7 @@ SlotDef& SlotDef::AsDispensable() { return Assign(this, dispensable, true); }
 SlotDef& SlotDef::AsUnused() { return Assign(this, unused, true); }
 SlotDef& SlotDef::ReadsOnlyMeta() { return Assign(this, meta_only, true); }
 SlotDef& SlotDef::MayBeUnset() { return Assign(this, may_be_unset, true); }
+SlotDef& SlotDef::OfRank(int always) { return Assign(this, rank, always); }
 SlotDef& SlotDef::AsViewOf(std::string input) { return Assign(this, view_of, std::move(input)); }
 
 SlotDef& SlotDef::MayOverwrite(std::string input) {

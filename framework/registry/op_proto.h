@@ -26,6 +26,7 @@ struct SlotDef {
   std::string view_of = {};
   std::string overwrites = {};
   std::string dropped_if = {};
+  int rank = -1;
 
   // Takes a list of variables.
   SlotDef& AsDuplicable();
@@ -47,6 +48,8 @@ struct SlotDef {
   SlotDef& MayOverwrite(std::string input);
   // Output: it is absent, and its variable keeps its value, if that bool attribute is true.
   SlotDef& DroppedIf(std::string attribute);
+  // Output: it always has this rank, which passes can rely on even if the inputs' are unknown.
+  SlotDef& OfRank(int always);
 };
 
 struct AttrDef {

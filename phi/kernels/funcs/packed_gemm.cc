@@ -16,7 +16,7 @@ int64_t BlockRows(int64_t m, int64_t k) {
   const int64_t row_bytes = std::clamp<int64_t>(k, 1, simd::kPassDepth) * int64_t{sizeof(float)};
   const int64_t most =
       std::clamp(L2CacheBytes() / 2 / row_bytes, simd::kRowMultiple, kMostBlockRows);
-  return RoundUp(CeilDiv(m, CeilDiv(m, most)), simd::kRowMultiple);
+  return RoundUp(simd::EvenShare(m, most), simd::kRowMultiple);
 }
 
 }  // namespace

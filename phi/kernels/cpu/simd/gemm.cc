@@ -23,13 +23,13 @@ struct Pass {
   int64_t segments;
   int64_t offset;  // Into each segment.
   int64_t depth;
-  const float* panel;
-  int64_t columns;
-  float* out;
   int64_t out_stride;
-  const float* bias;
-  const float* addend;       // The residual, or what earlier passes stored.
-  const Epilogue* epilogue;  // Null if this pass does not finish the sums.
+  const float* panel = nullptr;
+  int64_t columns = 0;
+  float* out = nullptr;
+  const float* bias = nullptr;
+  const float* addend = nullptr;       // The residual, or what earlier passes stored.
+  const Epilogue* epilogue = nullptr;  // Null if this pass does not finish the sums.
 };
 
 template <int kVectors>
@@ -99,30 +99,36 @@ void MultiplyBlock(const GemmBlock& block) {
   const Panels panels{kLanes, kPanelVectors, block.n};
   const Epilogue& epilogue = block.epilogue;
   const int64_t k = block.segments * block.depth;
-  // A deep product is summed in even passes, so that the rows stay in the cache for every panel.
-  const bool one_pass = k <= kPassDepth;
-  const int64_t segments_per_pass = one_pass ? block.segments : 1;
-  const int64_t pass_depth =
-      one_pass ? block.depth : CeilDiv(block.depth, CeilDiv(block.depth, kPassDepth));
+  // A deep product is summed in even passes, so that the rows stay in the cache for every panel. A
+  // pass takes either several whole segments or part of one.
+  const int64_t depth = std::max<int64_t>(block.depth, 1);
+  const int64_t pass_depth = EvenShare(depth, kPassDepth);
+  const int64_t pass_segments =
+      EvenShare(std::max<int64_t>(block.segments, 1), std::max<int64_t>(kPassDepth / depth, 1));
   int64_t done = 0;
   do {
-    const int64_t segment = one_pass ? 0 : done / block.depth;
-    const int64_t offset = done - segment * block.depth;
-    const int64_t depth = std::min(pass_depth, block.depth - offset);
-    const bool finishes = done + depth * segments_per_pass == k && epilogue.finishes_in_registers();
+    const int64_t segment = done / depth;
+    Pass pass{.rows = block.rows + segment * block.m,
+              .m = block.m,
+              .segments = std::min(pass_segments, block.segments - segment),
+              .offset = done % depth,
+              .depth = std::min(pass_depth, block.depth - done % depth),
+              .out_stride = block.out_stride};
+    const bool is_last = done + pass.segments * pass.depth == k;
+    if (is_last && epilogue.finishes_in_registers()) pass.epilogue = &epilogue;
+    const float* bias = done == 0 ? epilogue.bias : nullptr;
     const float* addend = done == 0 ? epilogue.residual : block.out;
     for (int64_t panel = block.first_panel; panel < block.last_panel; ++panel) {
       const int64_t column = panels.start(panel);
       const int64_t width = panels.width(panel);
-      RunPassOfWidth(
-          width / kLanes,
-          {block.rows + segment * block.m, block.m, segments_per_pass, offset, depth,
-           block.packed + column * k + done * width, std::min(width, block.n - column),
-           block.out + column, block.out_stride,
-           done == 0 && epilogue.bias != nullptr ? epilogue.bias + column : nullptr,
-           addend != nullptr ? addend + column : nullptr, finishes ? &epilogue : nullptr});
+      pass.panel = block.packed + column * k + done * width;
+      pass.columns = std::min(width, block.n - column);
+      pass.out = block.out + column;
+      if (bias != nullptr) pass.bias = bias + column;
+      if (addend != nullptr) pass.addend = addend + column;
+      RunPassOfWidth(width / kLanes, pass);
     }
-    done += depth * segments_per_pass;
+    done += pass.segments * pass.depth;
   } while (done < k);
 
   if (epilogue.finishes_in_registers()) return;

@@ -50,6 +50,11 @@ struct GemmBlock {
 // The most of k that is summed in one pass over a block.
 inline constexpr int64_t kPassDepth = 512;
 
+// The size of the parts when `total` is cut into as few as it takes to keep them within `most`.
+constexpr int64_t EvenShare(int64_t total, int64_t most) {
+  return CeilDiv(total, CeilDiv(total, most));
+}
+
 void MultiplyBlock(const GemmBlock& block);
 
 }  // namespace skiff::phi::simd

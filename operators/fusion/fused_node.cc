@@ -1,0 +1,51 @@
+#include "skiff/operators/fusion/fused_node.h"
+
+namespace skiff::operators {
+
+using Floats = std::vector<float>;
+
+framework::AttributeMap AttributesOf(const Node& node) {
+  framework::AttributeMap attrs;
+  for (size_t i = 0; i < node.attrs.size(); ++i) attrs[node.proto().attrs[i].name] = node.attrs[i];
+  return attrs;
+}
+
+FusedNode::FusedNode(Node* fused)
+    : node(fused),
+      filter(fused->Input("Filter")),
+      bias(fused->Input("Bias")),
+      residual(fused->Input("Residual")),
+      output(fused->Output("Output")),
+      activation{fused->Attr<phi::Activation::Kind>("activation"),
+                 fused->Attr<Floats>("activation_args")[0],
+                 fused->Attr<Floats>("activation_args")[1]},
+      scale(fused->Attr<Floats>("output_affine")[0]),
+      shift(fused->Attr<Floats>("output_affine")[1]) {}
+
+void FusedNode::Absorb(Graph* graph, Node* last) const {
+  std::vector<Node*> chain = {node};
+  while (chain.back() != last) chain.push_back(chain.back()->outputs[0][0]->SoleReader());
+  framework::AttributeMap attrs = AttributesOf(*node);
+  attrs["activation"] = activation.kind;
+  attrs["activation_args"] = Floats{activation.alpha, activation.beta};
+  attrs["output_affine"] = Floats{scale, shift};
+  Node* extended = graph->Insert(
+      last->block, last, node->type(),
+      {{"Input", node->Input("Input")}, {"Filter", filter}, {"Bias", bias}, {"Residual", residual}},
+      attrs, {{"Output", last->outputs[0][0]}});
+  extended->origin = node->origin;
+  for (Node* absorbed : chain) graph->Erase(absorbed);
+}
+
+void ForEachFusedNode(Graph* graph, const std::function<void(FusedNode&, Node*)>& visit) {
+  graph->ForEachNode([&](Node* node) {
+    const std::string& type = node->type();
+    if (type != "fused_conv2d" && type != "fused_conv2d_transpose" && type != "fused_linear")
+      return;
+    FusedNode fused(node);
+    Node* reader = fused.output->SoleReader();
+    if (reader != nullptr && !node->HasAttrTensors()) visit(fused, reader);
+  });
+}
+
+}  // namespace skiff::operators

@@ -1,0 +1,81 @@
+// The operators that passes put in the place of convolutions and products. They have the same slots
+// and the same epilogue, so that one pass can extend any of them.
+
+#include "skiff/operators/conv_ops.h"
+#include "skiff/phi/common/activation.h"
+
+namespace skiff::operators {
+namespace {
+
+class FusedOpMaker : public ConvOpMakerBase {
+ protected:
+  framework::SlotDef& AddSlots(const char* input, const char* filter) {
+    AddInput("Input", input);
+    AddInput("Filter", filter);
+    AddInput("Bias", "One number for each output channel.").AsDispensable();
+    AddInput("Residual", "Of the rank of Output; it broadcasts.").AsDispensable();
+    return AddOutput("Output", "activation(sums + Bias + Residual) * scale + shift.")
+        .MayOverwrite("Residual");
+  }
+
+  void AddEpilogueAttrs() {
+    using Kind = phi::Activation::Kind;
+    AddAttr<Kind>("activation", "Applied to each element.")
+        .InEnum({{"identity", Kind::kIdentity},
+                 {"relu", Kind::kRelu},
+                 {"clip", Kind::kClip},
+                 {"leaky_relu", Kind::kLeakyRelu},
+                 {"hard_sigmoid", Kind::kHardSigmoid},
+                 {"hard_swish", Kind::kHardSwish},
+                 {"sigmoid", Kind::kSigmoid},
+                 {"swish", Kind::kSwish},
+                 {"tanh", Kind::kTanh},
+                 {"gelu", Kind::kGelu},
+                 {"gelu_tanh", Kind::kGeluTanh}})
+        .SetDefault(Kind::kIdentity);
+    AddAttr<std::vector<float>>("activation_args", "Its bounds, or its slope and offset.")
+        .HasSize({2})
+        .SetDefault({0, 0});
+    AddAttr<std::vector<float>>("output_affine", "The scale and the shift.")
+        .HasSize({2})
+        .SetDefault({1, 0});
+  }
+};
+
+class FusedConv2dOpMaker : public FusedOpMaker {
+  void Make() override {
+    AddSlots("[N, C, H, W].", "As in conv2d.").OfRank(4);
+    AddConvAttrs(2);
+    AddEpilogueAttrs();
+    AddComment("conv2d with its epilogue, on channels-last memory. Passes insert it.");
+  }
+};
+
+class FusedConv2dTransposeOpMaker : public FusedOpMaker {
+  void Make() override {
+    AddSlots("[N, C, H, W].", "As in conv2d_transpose.").OfRank(4);
+    AddConvTransposeAttrs(2);
+    AddEpilogueAttrs();
+    AddComment("conv2d_transpose with its epilogue, on channels-last memory. Passes insert it.");
+  }
+};
+
+class FusedLinearOpMaker : public FusedOpMaker {
+  void Make() override {
+    AddSlots("Read as a matrix [M, K].", "[K, N].");
+    AddAttr<bool>("transposed", "Filter is [N, K].").SetDefault(false);
+    AddAttr<int>("row_dims", "How many of Input's dimensions count rows; -1 is all but the last.")
+        .AtLeast(-1)
+        .SetDefault(-1);
+    AddEpilogueAttrs();
+    AddComment("A product with packed weights, and its epilogue. Passes insert it.");
+  }
+};
+
+}  // namespace
+
+REGISTER_OPERATOR(fused_conv2d, FusedConv2dOpMaker);
+REGISTER_OPERATOR(fused_conv2d_transpose, FusedConv2dTransposeOpMaker);
+REGISTER_OPERATOR(fused_linear, FusedLinearOpMaker);
+
+}  // namespace skiff::operators

@@ -1,0 +1,81 @@
+#include "skiff/phi/infermeta/fused.h"
+
+#include "skiff/phi/common/activation.h"
+#include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/conv.h"
+#include "skiff/phi/infermeta/matmul.h"
+
+namespace skiff::phi {
+namespace {
+
+using Floats = const std::vector<float>&;
+using Ints = const std::vector<int>&;
+
+// `out` holds the dims of the sums.
+void AddEpilogue(const MetaTensor* bias, const MetaTensor* residual, int channel_axis,
+                 MetaTensor* out) {
+  if (bias != nullptr) {
+    CheckNumel("Bias", *bias, out->dims()[channel_axis]);
+    CheckDataType("Bias", *bias, out->dtype());
+  }
+  if (residual != nullptr) {
+    CheckRank("Residual", *residual, out->rank());
+    CheckDataType("Residual", *residual, out->dtype());
+    out->set_dims(BroadcastDims(out->dims(), residual->dims()));
+    if (out->lod().empty()) out->share_lod(*residual);
+  }
+}
+
+void CheckChannelsFirst(DataFormat format) {
+  PADDLE_ENFORCE(format == DataFormat::kChannelsFirst,
+                 errors::Unimplemented("a fused convolution's channels are dimension 1"));
+}
+
+void FusedConv2dInferMeta(const MetaTensor& input, const MetaTensor& filter, const MetaTensor* bias,
+                          const MetaTensor* residual, int groups, Ints strides, Ints dilations,
+                          Ints paddings, PaddingAlgorithm padding, DataFormat format,
+                          Activation::Kind /*activation*/, Floats /*activation_args*/,
+                          Floats /*output_affine*/, MetaTensor* out) {
+  CheckChannelsFirst(format);
+  ConvInferMeta(input, filter, groups, strides, dilations, paddings, padding, format, out);
+  AddEpilogue(bias, residual, 1, out);
+}
+
+void FusedConv2dTransposeInferMeta(const MetaTensor& input, const MetaTensor& filter,
+                                   const MetaTensor* bias, const MetaTensor* residual, int groups,
+                                   Ints strides, Ints dilations, Ints paddings,
+                                   PaddingAlgorithm padding, DataFormat format, Ints output_padding,
+                                   const IntArray& output_size, Activation::Kind /*activation*/,
+                                   Floats /*activation_args*/, Floats /*output_affine*/,
+                                   MetaTensor* out) {
+  CheckChannelsFirst(format);
+  ConvTransposeInferMeta(input, filter, groups, strides, dilations, paddings, padding, format,
+                         output_padding, output_size, out);
+  AddEpilogue(bias, residual, 1, out);
+}
+
+void FusedLinearInferMeta(const MetaTensor& input, const MetaTensor& weight, const MetaTensor* bias,
+                          const MetaTensor* residual, bool transposed, int row_dims,
+                          Activation::Kind /*activation*/, Floats /*activation_args*/,
+                          Floats /*output_affine*/, MetaTensor* out) {
+  SetMeta(out, input.dtype(), LinearDims(input, weight, transposed, row_dims));
+  out->share_lod(input);
+  AddEpilogue(bias, residual, out->rank() - 1, out);
+}
+
+}  // namespace
+
+DDim LinearDims(const MetaTensor& input, const MetaTensor& weight, bool transposed, int row_dims) {
+  CheckMinRank("Input", input, 1);
+  CheckRank("Filter", weight, 2);
+  CheckDataType("Filter", weight, input.dtype());
+  return FlattenedProductDims(input, row_dims < 0 ? input.rank() - 1 : row_dims,
+                              weight.dims()[transposed ? 1 : 0],
+                              {weight.dims()[transposed ? 0 : 1]});
+}
+
+PD_REGISTER_INFER_META_FN(fused_conv2d, FusedConv2dInferMeta);
+PD_REGISTER_INFER_META_FN(fused_conv2d_transpose, FusedConv2dTransposeInferMeta);
+PD_REGISTER_INFER_META_FN(fused_linear, FusedLinearInferMeta);
+
+}  // namespace skiff::phi

@@ -1,0 +1,26 @@
+// Direct depthwise convolution on channels-last memory, with channels across a vector's lanes.
+#pragma once
+
+#include "skiff/phi/infermeta/window.h"
+#include "skiff/phi/kernels/cpu/simd/epilogue.h"
+
+namespace skiff::phi::simd {
+
+// The filter is packed as [channels / lanes][taps][lanes], padded with zeros to whole vectors.
+int64_t DepthwiseLanes();
+
+// One row of one output image.
+struct DepthwiseRow {
+  const WindowAxis& height;
+  const WindowAxis& width;
+  int64_t channels;
+  int64_t y;
+  const float* image;
+  const float* packed;
+  float* out;  // The start of the row, as is the epilogue's residual.
+  Epilogue epilogue;
+};
+
+void ConvolveDepthwise(const DepthwiseRow& row);
+
+}  // namespace skiff::phi::simd
