@@ -34,7 +34,7 @@ else()
   skiff_add_missing_package_test(libgtest-dev)
 endif()
 
-add_executable(skiff_faulty tools/faulty_passes.cc)
+add_executable(skiff_faulty tools/faults.cc)
 target_link_libraries(skiff_faulty PRIVATE skiff_command_objects)
 
 if(NOT python)

@@ -23,7 +23,7 @@ class SoundPassesTest(CommandTestCase):
         self.assert_refused("conv2d", "verify", DIGITS, self.input("image", np.ones((1, 2, 8, 8))))
 
 
-class FaultyPassesTest(CommandTestCase):
+class FaultsTest(CommandTestCase):
     executable = "skiff_faulty"
 
     def chain(self, last):
@@ -56,6 +56,20 @@ class FaultyPassesTest(CommandTestCase):
             self.model(["x"], ["y"], [*map(var, "xy"), tanh]), self.input("x", ONES)
         )
         self.assertRegex(report, r"pass: +reject_tanh\n.*cannot take tanh")
+
+    def test_blames_no_pass_for_a_random_model(self):
+        report = self.report(self.chain("count_calls"), self.input("x", ONES))
+        self.assertRegex(
+            report, r"c, written by count_calls\n +pass: +unknown: the model is random"
+        )
+
+    def test_blames_no_pass_for_a_wrong_channels_last_kernel(self):
+        conv = op("conv2d", {"Input": "x", "Filter": "w"}, {"Output": "a"})
+        items = [*(var(name, [-1] * 4) for name in "xwab"), conv]
+        model = self.model(["x", "w"], ["b"], [*items, op("show_layout", {"X": "a"}, {"Out": "b"})])
+        inputs = [self.input("x", np.ones((1, 2, 3, 3))), self.input("w", np.ones((2, 2, 1, 1)))]
+        report = self.report(model, *inputs)
+        self.assertRegex(report, r"b, written by show_layout\n +pass: +none")
 
     def test_names_the_iteration_of_a_loop(self):
         # x falls by a factor of 1000 each time, so the lost 1 shows only in the third iteration.
