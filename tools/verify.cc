@@ -23,10 +23,9 @@ std::string DescribeTensor(const Divergence& divergence) {
 }
 
 std::string DescribePass(const Divergence& divergence) {
-  if (divergence.cause == Divergence::Cause::kPass) return divergence.pass;
-  return divergence.cause == Divergence::Cause::kKernels
-             ? "none: the runs part with every pass left out"
-             : "unknown: the model is random, and two unoptimized runs part too";
+  return divergence.pass.empty()
+             ? "unknown: the model is random, and parts from itself without passes"
+             : divergence.pass;
 }
 
 int Verify(const Arguments& arguments) {

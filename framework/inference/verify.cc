@@ -129,10 +129,6 @@ class Verifier {
 
   // Adds the passes back one at a time. `found` is how the run with all of them parts.
   Divergence Blame(const Config& optimized, Divergence found) const {
-    if (std::optional<Divergence> noise = Compare(reference_).divergence) {
-      noise->cause = Divergence::Cause::kRandomness;
-      return *noise;
-    }
     std::vector<std::string> left_out = PassNames();
     std::string added;
     while (!left_out.empty()) {
@@ -145,7 +141,6 @@ class Verifier {
       added = left_out.front();
       std::erase(left_out, added);
     }
-    found.cause = added.empty() ? Divergence::Cause::kKernels : Divergence::Cause::kPass;
     found.pass = added;
     return found;
   }

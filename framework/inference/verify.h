@@ -13,12 +13,6 @@ namespace skiff::framework {
 
 // Where an optimized run parts from the reference, which is a run with optimization off.
 struct Divergence {
-  enum class Cause {
-    kPass,        // The runs agree until `pass` is added to the passes before it.
-    kKernels,     // They part with every pass left out.
-    kRandomness,  // The reference parts from itself, so nothing can be told.
-  };
-
   // The first that differs, in the reference's order. Empty if the run failed before any did.
   std::string tensor;
   // How often that tensor had been written before, in a loop.
@@ -26,7 +20,8 @@ struct Divergence {
   // The reference's operator that writes it; empty for an output that no step writes.
   std::string op_type = {};
   std::string difference = {};
-  Cause cause = Cause::kPass;
+  // The runs agree until this is added to the passes before it. Empty if they part with no pass at
+  // all, which is to say that the model is random.
   std::string pass = {};
 };
 

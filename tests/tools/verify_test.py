@@ -63,13 +63,13 @@ class FaultsTest(CommandTestCase):
             report, r"c, written by count_calls\n +pass: +unknown: the model is random"
         )
 
-    def test_blames_no_pass_for_a_wrong_channels_last_kernel(self):
+    def test_a_wrong_channels_last_kernel_is_traced_to_the_pass_that_brings_it_in(self):
         conv = op("conv2d", {"Input": "x", "Filter": "w"}, {"Output": "a"})
         items = [*(var(name, [-1] * 4) for name in "xwab"), conv]
         model = self.model(["x", "w"], ["b"], [*items, op("show_layout", {"X": "a"}, {"Out": "b"})])
         inputs = [self.input("x", np.ones((1, 2, 3, 3))), self.input("w", np.ones((2, 2, 1, 1)))]
         report = self.report(model, *inputs)
-        self.assertRegex(report, r"b, written by show_layout\n +pass: +none")
+        self.assertRegex(report, r"b, written by show_layout\n +pass: +use_tuned_kernels")
 
     def test_names_the_iteration_of_a_loop(self):
         # x falls by a factor of 1000 each time, so the lost 1 shows only in the third iteration.
