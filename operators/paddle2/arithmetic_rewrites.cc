@@ -91,6 +91,12 @@ void RewriteEquality(OpRewriter* op) {
           f.Test("logical_and", at_least, at_most), {}, op);
 }
 
+// Paddle 2.6 has them for floats alone.
+void RewriteFloorOrCeil(OpRewriter* op) {
+  if (phi::IsInteger(op->DataTypeOf(op->Input("X")))) EndWith("assign", op->Input("X"), {}, op);
+}
+
+const Paddle2Rewrite kFloorAndCeil({"floor", "ceil"}, RewriteFloorOrCeil);
 const Paddle2Rewrite kRound({"round"}, RewriteRound);
 const Paddle2Rewrite kExtremum({"elementwise_max", "elementwise_min"}, RewriteExtremum);
 const Paddle2Rewrite kEquality({"equal", "not_equal"}, RewriteEquality);

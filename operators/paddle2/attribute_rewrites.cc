@@ -40,6 +40,13 @@ void RewriteMaxPoolWithIndex(OpRewriter* op) {
   }
 }
 
+void RewriteGridSampler(OpRewriter* op) {
+  const bool nearest = op->desc().HasAttr("mode") && op->Attr<std::string>("mode") == "nearest";
+  if (op->TakeAttr<bool>("halves_to_even") && nearest) {
+    op->Refuse("nearest grid sampling that breaks ties as Paddle 3 does");
+  }
+}
+
 void RewriteInterpolate(OpRewriter* op) {
   OpDesc& desc = op->desc();
   for (const char* name : {"size_list", "out_size", "step_from_scale"}) desc.RemoveAttr(name);
@@ -110,6 +117,10 @@ const Paddle2Rewrite kInterpolate({"nearest_interp", "linear_interp", "bilinear_
                                    "linear_interp_v2", "bilinear_interp_v2", "bicubic_interp_v2",
                                    "trilinear_interp_v2"},
                                   RewriteInterpolate);
+const Paddle2Rewrite kGridSampler({"grid_sampler"}, RewriteGridSampler);
+// On one device they are the same, and Paddle has only the second on a CPU.
+const Paddle2Rewrite kSyncBatchNorm({"sync_batch_norm"},
+                                    [](OpRewriter* op) { op->desc().SetType("batch_norm"); });
 const Paddle2Rewrite kSequenceMask({"sequence_mask"}, RewriteSequenceMask);
 const Paddle2Rewrite kQuantizeLinear({"quantize_linear", "dequantize_linear"},
                                      RewriteQuantizeLinear);
@@ -124,6 +135,10 @@ const Paddle2Rewrite kArgExtreme({"arg_max", "arg_min"},
                                  [](OpRewriter* op) { op->SaveAs("axis", AttrType::kLong); });
 const Paddle2Rewrite kAnyAll({"reduce_any", "reduce_all"},
                              [](OpRewriter* op) { op->SaveAs("dim", AttrType::kLongs); });
+const Paddle2Rewrite kEye({"eye"}, [](OpRewriter* op) {
+  op->SaveAs("num_rows", AttrType::kLong);
+  op->SaveAs("num_columns", AttrType::kLong);
+});
 const Paddle2Rewrite kRoll({"roll"}, [](OpRewriter* op) {
   op->SaveAs("shifts", AttrType::kLongs);
   op->SaveAs("axis", AttrType::kLongs);

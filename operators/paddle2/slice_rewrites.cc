@@ -35,7 +35,6 @@ void MirrorBounds(const char* name, const IntArray& backward, OpRewriter* op) {
 // With a negative step, Paddle 2.6 reads bounds otherwise than Python and Paddle 3 do. All agree on
 // positive steps, so Input is flipped and walked forward. Returns the axes that were flipped.
 IntArray WalkForward(const char* steps_name, OpRewriter* op) {
-  if (!op->TakeAttr<bool>("python_bounds")) return {};
   if (op->IsComputed(steps_name)) {
     op->Refuse("slice that follows Paddle 3 whatever the sign of a computed step");
   }
@@ -58,8 +57,22 @@ IntArray WalkForward(const char* steps_name, OpRewriter* op) {
   return flipped;
 }
 
+// strided_slice does not clamp a start beyond the end, so slice cuts the window first.
+void CutThenStride(OpRewriter* op) {
+  OpDesc& desc = op->desc();
+  framework::AttributeMap window;
+  for (const char* name : {"axes", "starts", "ends"}) window[name] = desc.GetAttr(name);
+  desc.SetInput("Input", {op->Emit("slice", {{"Input", {op->Input("Input")}}}, window)});
+  const size_t count = op->Attr<IntArray>("axes").size();
+  desc.SetAttr("starts", IntArray(count, 0));
+  desc.SetAttr("ends", IntArray(count, std::numeric_limits<int>::max()));
+}
+
 void RewriteSlice(OpRewriter* op) {
-  if (op->desc().Type() == "strided_slice") WalkForward("strides", op);
+  if (op->desc().Type() == "strided_slice" && op->TakeAttr<bool>("python_bounds")) {
+    WalkForward("strides", op);
+    CutThenStride(op);
+  }
   ClampBoundsTo32Bits(op);
   // A -1 keeps Paddle's shape inference from reading that axis's bounds out of the attributes.
   const bool computed = op->IsComputed("starts") || op->IsComputed("ends") ||
@@ -72,7 +85,8 @@ void RewriteSlice(OpRewriter* op) {
 }
 
 void RewriteSetValue(OpRewriter* op) {
-  const IntArray flipped = WalkForward("steps", op);
+  const IntArray flipped =
+      op->TakeAttr<bool>("python_bounds") ? WalkForward("steps", op) : IntArray();
   const DataType dtype = op->DataTypeOf(op->Input("Input"));
   op->desc().SetAttr("dtype", dtype);
   op->SaveAs("values", AttrType::kScalars);

@@ -19,8 +19,11 @@ using FileTypes = std::map<std::string, AttrType>;
 class OpRewriter {
  public:
   // The operator will be appended to `block` of `program`, after any that it needs.
-  OpRewriter(OpDesc op, ProgramDesc* program, BlockDesc* block)
-      : op_(std::move(op)), program_(program), block_(block) {}
+  OpRewriter(OpDesc op, ProgramDesc* program, BlockDesc* block, bool from_paddle3 = false)
+      : op_(std::move(op)), program_(program), block_(block), from_paddle3_(from_paddle3) {}
+
+  // If so, it may count on what only Paddle 3 allows. No operator that a rewrite adds does.
+  bool from_paddle3() const { return from_paddle3_; }
 
   // A rewrite may change anything in it. If that is the type, the new type's rewrite follows.
   OpDesc& desc() { return op_; }
@@ -73,6 +76,7 @@ class OpRewriter {
   OpDesc op_;
   ProgramDesc* program_;
   BlockDesc* block_;
+  bool from_paddle3_;
   FileTypes file_types_;
 };
 

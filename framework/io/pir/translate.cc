@@ -36,6 +36,7 @@ class Translator {
   explicit Translator(const Block& source) : source_(source), values_(source) {}
 
   ProgramDesc Run() {
+    program_.SetVersion(kVersion);
     FindOverwrittenValues(source_);
     TranslateBlock(source_, program_.MutableBlock(0));
     for (const auto& [column, name] : outputs_) program_.AddFetchTarget(name);

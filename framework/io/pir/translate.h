@@ -5,6 +5,9 @@
 
 namespace skiff::framework::pir {
 
+// The Version() of a translated program. PIR does not say which Paddle 3 wrote it.
+inline constexpr int64_t kVersion = 3000000;
+
 // The attribute that marks an operator without a form, whose slots are only a guess.
 inline constexpr char kUntranslated[] = "untranslated_pir";
 

@@ -119,6 +119,20 @@ TEST(Paddle2, NegativeStepsStillFollowPython) {
   }
 }
 
+TEST(Paddle2, NegativeAxesAndIndicesAreCountedFromTheEnd) {
+  const std::string matrix = Type("f32", {-1, -1});
+  const ProgramDesc program =
+      Saved({Data(1, "x", matrix), Data(2, "index", Type("i64", {-1})), Full(3, -1),
+             Op("1.gather", {1, 2, 3}, {{4, matrix}}), Fetch(4)});
+  const OpDesc gather = FindOp(program, "gather");
+  EXPECT_EQ(gather.GetAttr("axis").Get<int>(), 1);
+  framework::Scope scope;
+  const auto results = framework::Executor().Run(
+      program, &scope, {{"x", Iota({2, 3})}, {"index", Tensor<int64_t>({3}, {-1, 0, -3})}},
+      gather.Input("Index"));
+  EXPECT_TRUE(TensorsMatch(results[0], Tensor<int64_t>({3}, {2, 0, 0})));
+}
+
 TEST(Paddle2, RetiredOperatorsAreReplaced) {
   const ProgramDesc old =
       Single("pad2d", {1, 1, 2, 2}, {{"paddings", Ints{1, 0, 0, 2}}, {"mode", "edge"}});
