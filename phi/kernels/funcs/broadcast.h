@@ -70,7 +70,8 @@ void BinaryKernel(const CPUContext& dev_ctx, const DenseTensor& x, const DenseTe
 template <BlockFunction kIfFalse, BlockFunction kIfTrue>
 void SwitchedBinaryKernel(const CPUContext& dev_ctx, const DenseTensor& x, const DenseTensor& y,
                           int axis, bool choice, DenseTensor* out) {
-  Broadcast(dev_ctx, choice ? kIfTrue : kIfFalse, x, y, axis, out);
+  constexpr BlockFunction kFunctions[] = {kIfFalse, kIfTrue};
+  Broadcast(dev_ctx, kFunctions[choice], x, y, axis, out);
 }
 
 }  // namespace skiff::phi::funcs
