@@ -24,7 +24,7 @@ class ShapeOpMaker : public OpProtoAndCheckerMaker {
     AddInput("Input", "Any tensor.").ReadsOnlyMeta();
     AddAttr<DataType>("out_dtype", "int32, or int64 for PIR's shape64.")
         .SetDefault(DataType::INT32);
-    AddOutput("Out", "[the rank of Input].");
+    AddOutput("Out", "[the rank of Input].").OfRank(1);
     AddComment("The dims of a tensor.");
     AddPirForm("shape");
     AddPirForm("shape64").Set("out_dtype", DataType::INT64);
@@ -34,7 +34,7 @@ class ShapeOpMaker : public OpProtoAndCheckerMaker {
 class SizeOpMaker : public OpProtoAndCheckerMaker {
   void Make() override {
     AddInput("Input", "Any tensor.").ReadsOnlyMeta();
-    AddOutput("Out", "0-D int64.");
+    AddOutput("Out", "0-D int64.").OfRank(0);
     AddComment("The number of elements in a tensor.");
     SetKernel("numel");
     AddPirForm("numel");
@@ -126,7 +126,7 @@ class RangeOpMaker : public OpProtoAndCheckerMaker {
     AddAttr<Scalar>("end", "Out stops short of it.").SetDefault(0).FromTensor("End");
     AddAttr<Scalar>("step", "It may be negative.").SetDefault(1).FromTensor("Step");
     AddAttr<DataType>("dtype", "Of Out; -1 means that of Start.").SetDefault(DataType::UNDEFINED);
-    AddOutput("Out", "1-D.");
+    AddOutput("Out", "1-D.").OfRank(1);
     AddComment("start, start + step, start + 2 * step...");
     SetKernel("arange");
     AddPirForm("arange").Operands({"start", "end", "step"});
@@ -139,7 +139,7 @@ class LinspaceOpMaker : public OpProtoAndCheckerMaker {
     AddInput("Stop", "One element of any dtype.");
     AddAttr<int64_t>("num", "The number of elements.").SetDefault(1).FromTensor("Num").AsShape();
     AddAttr<DataType>("dtype", "Of Out. Start and Stop are converted to it first.");
-    AddOutput("Out", "[num].");
+    AddOutput("Out", "[num].").OfRank(1);
     AddComment("Evenly spaced numbers from Start to Stop, both included.");
     AddPirForm("linspace").Operands({"Start", "Stop", "num"});
   }
@@ -150,7 +150,7 @@ class EyeOpMaker : public OpProtoAndCheckerMaker {
     AddAttr<int64_t>("num_rows", "Of Out.").AtLeast(0);
     AddAttr<int64_t>("num_columns", "Of Out; -1 means `num_rows`.").SetDefault(-1).AtLeast(-1);
     AddAttr<DataType>("dtype", "Of Out.").SetDefault(DataType::FLOAT32);
-    AddOutput("Out", "A matrix.");
+    AddOutput("Out", "A matrix.").OfRank(2);
     AddComment("Ones on the main diagonal, and zeros elsewhere.");
     AddPirForm("eye").Operands({"num_rows", "num_columns"});
   }

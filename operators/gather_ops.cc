@@ -38,7 +38,7 @@ class IndexSampleOpMaker : public OpProtoAndCheckerMaker {
   void Make() override {
     AddInput("X", "[N, M].");
     AddInput("Index", "Integers, [N, K].");
-    AddOutput("Out", "[N, K].");
+    AddOutput("Out", "[N, K].").OfRank(2);
     AddComment("Out[i, j] = X[i, Index[i, j]].");
     AddPirForm("index_sample");
   }
@@ -62,7 +62,7 @@ class MaskedSelectOpMaker : public OpProtoAndCheckerMaker {
   void Make() override {
     AddInput("X", "Any tensor.");
     AddInput("Mask", "Bool. It and X broadcast together.");
-    AddOutput("Y", "1-D.");
+    AddOutput("Y", "1-D.").OfRank(1);
     AddComment("The elements of X where Mask is true, in row-major order.");
     HasDataDependentShape();
     AddPirForm("masked_select");
@@ -72,7 +72,7 @@ class MaskedSelectOpMaker : public OpProtoAndCheckerMaker {
 class WhereIndexOpMaker : public OpProtoAndCheckerMaker {
   void Make() override {
     AddInput("Condition", "Any tensor.");
-    AddOutput("Out", "int64, [n, the rank of Condition].");
+    AddOutput("Out", "int64, [n, the rank of Condition].").OfRank(2);
     AddComment("The coordinates of the n elements that are not 0, in row-major order.");
     HasDataDependentShape();
     SetKernel("nonzero");
