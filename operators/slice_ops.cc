@@ -36,12 +36,19 @@ class WindowOpMaker : public OpProtoAndCheckerMaker {
 
 class SliceOpMaker : public WindowOpMaker {
   void Make() override {
-    AddInput("Input", "Any tensor.");
+    AddInput("Input",
+             "Any tensor, or an array. Out is then an array too, or else its element `start`.");
     AddAxesAndBounds();
     AddDecreaseAxis("decrease_axis");
     AddOutput("Out", "The window. It has the LoD of Input unless axis 0 is cut.");
     AddComment("Out = Input[start:end, ...].");
     AddPirForm("slice").Operands({"Input", "starts", "ends"});
+    AddPirForm("slice_array").Operands({"Input", "starts", "ends"}).Set("axes", IntArray{0});
+    AddPirForm("slice_array_dense")
+        .Operands({"Input", "starts"})
+        .Set("axes", IntArray{0})
+        .Set("ends", IntArray{std::numeric_limits<int>::max()})
+        .Set("decrease_axis", IntArray{0});
   }
 };
 

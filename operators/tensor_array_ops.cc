@@ -27,8 +27,25 @@ class ReadFromArrayOpMaker : public OpProtoAndCheckerMaker {
     AddInput("I", "One integer: a position.");
     AddOutput("Out", "The element.");
     AddComment("Out = X[I].");
-    HasDataDependentShape();
     AddPirForm("array_read");
+  }
+};
+
+class ArrayPopOpMaker : public OpProtoAndCheckerMaker {
+  void Make() override {
+    AddInput("X", "The array.");
+    AddAttr<int>("index", "A position; negative from the end.").SetDefault(-1);
+    AddOutput("Rest", "The array without that element. It may be X.");
+    AddOutput("Out", "The element.");
+    AddComment("Takes an element out of an array.");
+    // It works in place, although its name does not say so.
+    AddPirForm("array_pop").Adjust([](OpDesc* op) { op->SetOutput("Rest", op->Input("X")); });
+  }
+};
+
+class ArrayPopVarTypeInference : public framework::VarTypeInference {
+  void operator()(framework::InferVarTypeContext* ctx) const override {
+    ctx->SyncTypeAndDataType("X", "Rest");
   }
 };
 
@@ -49,7 +66,6 @@ class ArrayToTensorOpMaker : public OpProtoAndCheckerMaker {
     AddOutput("Out", "The joined elements.");
     AddOutput("OutIndex", "int32: each element's size along the axis.").AsDispensable();
     AddComment("Concatenates or stacks the elements of an array.");
-    HasDataDependentShape();
     AddPirForm("array_to_tensor");
   }
 };
@@ -58,6 +74,7 @@ class ArrayToTensorOpMaker : public OpProtoAndCheckerMaker {
 
 REGISTER_OPERATOR(write_to_array, WriteToArrayOpMaker, WriteToArrayVarTypeInference);
 REGISTER_OPERATOR(read_from_array, ReadFromArrayOpMaker);
+REGISTER_OPERATOR(array_pop, ArrayPopOpMaker, ArrayPopVarTypeInference);
 REGISTER_OPERATOR(lod_array_length, ArrayLengthOpMaker);
 REGISTER_OPERATOR(tensor_array_to_tensor, ArrayToTensorOpMaker);
 

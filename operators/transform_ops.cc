@@ -10,10 +10,13 @@ class CastOpMaker : public OpProtoAndCheckerMaker {
   void Make() override {
     AddInput("X", "Of any dtype.");
     AddAttr<DataType>("out_dtype", "The result's dtype.");
+    AddAttr<bool>("round_to_nearest",
+                  "Set for PIR: float16 and bfloat16 are rounded, not truncated.")
+        .SetDefault(false);
     AddAttr<int>("in_dtype", "X's own dtype counts instead.").SetDefault(-1).AsUnused();
     AddOutput("Out", "Of X's shape.");
     AddComment("Converts each element. Floats are truncated towards zero to give integers.");
-    AddPirForm("cast").Rename("dtype", "out_dtype");
+    AddPirForm("cast").Rename("dtype", "out_dtype").Set("round_to_nearest", true);
   }
 };
 

@@ -59,7 +59,7 @@ class RegionCutter {
       if (!step.at_reshape) {
         for (const Value* value : node.Writes()) computed.insert(value);
       }
-      open = !node.proto().has_data_dependent_shape;
+      open = !node.HasDataDependentShape();
     }
     for (Region& region : regions) {
       FindInputs(&region);
@@ -77,7 +77,7 @@ class RegionCutter {
     std::vector<PlannedStep> steps;
     for (const Node& node : block.nodes) {
       const bool from_shapes =
-          node.IsPure() && !node.proto().has_data_dependent_shape &&
+          node.IsPure() && !node.HasDataDependentShape() &&
           std::ranges::all_of(node.Reads(), &Value::is_dense) &&
           std::ranges::all_of(ElementReads(node), std::bind_front(&RegionCutter::FromShapes, this));
       for (const Value* value : node.Writes()) from_shapes_[value->id] = from_shapes;
@@ -120,7 +120,7 @@ class RegionCutter {
       index_of.emplace(step.node, static_cast<int>(index_of.size()));
     }
     for (const PlannedStep& step : region.steps) {
-      if (step.at_reshape || step.node->proto().has_data_dependent_shape) continue;
+      if (step.at_reshape || step.node->HasDataDependentShape()) continue;
       for (const Value* value : step.node->Writes()) {
         bool local = value->is_dense() && value->exports == 0 &&
                      value->meta.layout() != phi::DataLayout::PACKED;

@@ -46,7 +46,7 @@ class Placement {
   bool AddOutput(const Node& node, const SlotDef& slot, const Value* output, int step) {
     const int last = workspace_.plan().last_use[output->id];
     if (last == Plan::kOwnMemory) {
-      if (output->is_dense() && !node.proto().has_data_dependent_shape) {
+      if (output->is_dense() && !node.HasDataDependentShape()) {
         workspace_.dev_ctx().Alloc(workspace_.Dense(output));
       }
       return false;

@@ -21,7 +21,8 @@ Step::Step(const Node& node, const TensorOf& tensor_of)
       node_(node),
       op_(*node.op->with_kernel()),
       call_(node.Bind(tensor_of)),
-      attr_tensors_(node.attr_tensors.size()) {
+      attr_tensors_(node.attr_tensors.size()),
+      data_dependent_(node.HasDataDependentShape()) {
   // The default InferShape would look the function up by name each time.
   if (node.op->infer_shape_functor || typeid(op_) == typeid(OperatorWithKernel)) {
     infer_meta_ = CheckedInferMeta(*node.op);
@@ -73,12 +74,12 @@ void Step::InferShape() {
   InferShapeContext context(&call_, config_, meta_arguments_.data());
   infer_meta_ != nullptr ? context.CallInferMeta(*infer_meta_) : op_.InferShape(&context);
 
-  has_work_ = proto.has_side_effects || proto.has_data_dependent_shape;
+  has_work_ = proto.has_side_effects || data_dependent_;
   for (const auto& slot : call_.outputs) {
     for (phi::MetaTensor* output : slot) {
       output->set_rank_known(true);
       const bool dense = output->type() == phi::TensorType::kDense;
-      PADDLE_ENFORCE(!dense || proto.has_data_dependent_shape || output->dims().IsKnown(),
+      PADDLE_ENFORCE(!dense || data_dependent_ || output->dims().IsKnown(),
                      errors::InvalidArgument("an output would have the shape %s", output->dims()));
       has_work_ = has_work_ || !dense || output->numel() != 0;
     }

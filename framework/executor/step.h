@@ -49,6 +49,7 @@ class Step {
   const phi::Function* infer_meta_ = nullptr;
   OperatorCall call_;
   std::vector<std::vector<const phi::DenseTensor*>> attr_tensors_;
+  bool data_dependent_;
   std::vector<void*> meta_arguments_;
   phi::MetaConfig config_;
   std::shared_ptr<void> plan_;

@@ -52,6 +52,14 @@ bool Node::IsPure() const {
   return !proto().has_side_effects && !body && std::ranges::all_of(Writes(), &Value::is_dense);
 }
 
+bool Node::HasDataDependentShape() const {
+  const auto is_array = [](const Value* value) {
+    return value->meta.type() == phi::TensorType::kTensorArray;
+  };
+  return proto().has_data_dependent_shape || (std::ranges::any_of(Reads(), is_array) &&
+                                              std::ranges::any_of(Writes(), &Value::is_dense));
+}
+
 Values Node::Reads() const {
   Values all;
   Flatten(inputs, &all);

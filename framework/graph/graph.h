@@ -73,6 +73,8 @@ struct Node {
   bool HasAttrTensors() const;
   // Its dense outputs depend on its inputs alone, and writing them is all that it does.
   bool IsPure() const;
+  // Its maker says so, or it takes a dense tensor out of an array, into which InferMeta cannot see.
+  bool HasDataDependentShape() const;
   // Inputs, then attribute tensors.
   Values Reads() const;
   Values Writes() const;

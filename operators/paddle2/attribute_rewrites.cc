@@ -23,6 +23,8 @@ void RewriteReduce(OpRewriter* op) {
   if (op->IsComputed("dim")) op->SaveAs("dim", AttrType::kVar);
 }
 
+void RewriteArrayPop(OpRewriter* op) { op->Refuse("operator that pops from an array"); }
+
 void RewriteArgsort(OpRewriter* op) {
   if (op->TakeAttr<bool>("stable")) op->Refuse("stable sort");
 }
@@ -128,6 +130,7 @@ const Paddle2Rewrite kMulticlassNms({"multiclass_nms", "multiclass_nms2", "multi
                                     RewriteMulticlassNms);
 const Paddle2Rewrite kVolumes({"pad3d", "pool3d"}, RewriteVolumeFormat);
 const Paddle2Rewrite kUnstack({"unstack"}, RewriteUnstack);
+const Paddle2Rewrite kArrayPop({"array_pop"}, RewriteArrayPop);
 const Paddle2Rewrite kEinsum({"einsum"}, RewriteEinsum);
 const Paddle2Rewrite kEmbedding({"lookup_table", "lookup_table_v2"},
                                 [](OpRewriter* op) { op->SaveAs("padding_idx", AttrType::kLong); });

@@ -93,8 +93,13 @@ void RewriteShape(OpRewriter* op) {
 }
 
 void RewriteCast(OpRewriter* op) {
+  const auto to = op->Attr<DataType>("out_dtype");
+  const DataType from = op->DataTypeOf(op->Input("X"));
+  const bool narrows =
+      phi::IsFloating(to) && phi::SizeOf(to) == 2 && phi::SizeOf(from) > 1 && from != to;
+  if (op->TakeAttr<bool>("round_to_nearest") && narrows) op->Refuse("cast that rounds to 16 bits");
   if (!op->desc().HasAttr("in_dtype") || op->Attr<DataType>("in_dtype") == DataType::UNDEFINED) {
-    op->desc().SetAttr("in_dtype", op->DataTypeOf(op->Input("X")));
+    op->desc().SetAttr("in_dtype", from);
   }
 }
 

@@ -32,9 +32,9 @@ To ConvertElement(From value) {
 class Scalar {
  public:
   Scalar() = default;
-  template <typename T>
+  template <typename T>  // NOLINTNEXTLINE(google-explicit-constructor): a number is a Scalar.
   requires(kDataTypeOf<T> != DataType::UNDEFINED) Scalar(T value)
-      : dtype_(kDataTypeOf<T>) {  // NOLINT(google-explicit-constructor)
+      : dtype_(kDataTypeOf<T>) {  // Only the member of its kind is used.
     if constexpr (std::is_integral_v<T>) {
       integer_ = int64_t{value};
     } else {

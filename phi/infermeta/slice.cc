@@ -4,6 +4,7 @@
 
 #include "skiff/phi/core/strides.h"
 #include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/tensor_array.h"
 
 namespace skiff::phi {
 namespace {
@@ -57,6 +58,11 @@ void SetWindowMeta(const MetaTensor& x, const BasicIndex& index, MetaConfig conf
 void SliceInferMeta(const MetaTensor& x, const IntArray& axes, const IntArray& starts,
                     const IntArray& ends, const IntArray& decrease_axis, MetaTensor* out,
                     MetaConfig config) {
+  if (x.type() == TensorType::kTensorArray) {
+    PADDLE_ENFORCE(axes == IntArray{0} && starts.size() == 1 && ends.size() == 1,
+                   errors::InvalidArgument("an array is sliced along axis 0 alone"));
+    return SetLikeAnElement(x, out);
+  }
   SetWindowMeta(x, {axes, starts, ends, {}, decrease_axis}, config, out);
 }
 

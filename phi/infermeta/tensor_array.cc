@@ -1,3 +1,5 @@
+#include "skiff/phi/infermeta/tensor_array.h"
+
 #include "skiff/phi/infermeta/common.h"
 
 namespace skiff::phi {
@@ -8,12 +10,6 @@ void CheckPosition(const MetaTensor& position) {
   CheckNumel("I", position, 1);
 }
 
-// Only the kernel sees the elements.
-void SetLikeAnElement(const MetaTensor& array, MetaTensor* out) {
-  SetMeta(out, array.dtype(), {});
-  out->set_rank_known(false);
-}
-
 void WriteToArrayInferMeta(const MetaTensor& x, const MetaTensor& position, MetaTensor* out) {
   CheckPosition(position);
   out->set_dtype(x.dtype());
@@ -21,6 +17,11 @@ void WriteToArrayInferMeta(const MetaTensor& x, const MetaTensor& position, Meta
 
 void ReadFromArrayInferMeta(const MetaTensor& x, const MetaTensor& position, MetaTensor* out) {
   CheckPosition(position);
+  SetLikeAnElement(x, out);
+}
+
+void ArrayPopInferMeta(const MetaTensor& x, int /*index*/, MetaTensor* rest, MetaTensor* out) {
+  rest->set_dtype(x.dtype());
   SetLikeAnElement(x, out);
 }
 
@@ -36,8 +37,14 @@ void ArrayToTensorInferMeta(const MetaTensor& x, int /*axis*/, bool /*stack*/, M
 
 }  // namespace
 
+void SetLikeAnElement(const MetaTensor& array, MetaTensor* out) {
+  SetMeta(out, array.dtype(), {});
+  if (out->type() == TensorType::kDense) out->set_rank_known(false);
+}
+
 PD_REGISTER_INFER_META_FN(write_to_array, WriteToArrayInferMeta);
 PD_REGISTER_INFER_META_FN(read_from_array, ReadFromArrayInferMeta);
+PD_REGISTER_INFER_META_FN(array_pop, ArrayPopInferMeta);
 PD_REGISTER_INFER_META_FN(lod_array_length, ArrayLengthInferMeta);
 PD_REGISTER_INFER_META_FN(tensor_array_to_tensor, ArrayToTensorInferMeta);
 

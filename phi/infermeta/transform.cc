@@ -3,7 +3,7 @@
 namespace skiff::phi {
 namespace {
 
-void CastInferMeta(const MetaTensor& x, DataType dtype, MetaTensor* out) {
+void CastInferMeta(const MetaTensor& x, DataType dtype, bool /*round*/, MetaTensor* out) {
   PADDLE_ENFORCE_NE(dtype, DataType::UNDEFINED, errors::InvalidArgument("out_dtype is not set"));
   out->share_meta(x);
   out->set_dtype(dtype);

@@ -137,6 +137,28 @@ TEST_P(ControlFlow, AnArrayCollectsALoopsResultsAndStartsEachRunEmpty) {
   EXPECT_TRUE(Refuses([&] { Run({{"n", Int(1)}}); }, "element 1 of an array of 1"));
 }
 
+TEST_P(ControlFlow, AnArrayIsSlicedAndPoppedLikeAPythonList) {
+  const auto array = Declare(&p_, "array", framework::VarType::TENSOR_ARRAY);
+  const auto tail = Declare(&p_, "tail", framework::VarType::TENSOR_ARRAY);
+  for (int64_t i = 0; i < 4; ++i) {
+    const auto element = p_.Constant(Iota({i + 1}));
+    p_.AppendOp(
+        {"write_to_array", {{"X", {element}}, {"I", {p_.Constant(Int(i))}}}, {{"Out", {array}}}});
+  }
+  const auto from = [](int start) {
+    return AttributeMap{{"axes", Ints{0}}, {"starts", Ints{start}}, {"ends", Ints{100}}};
+  };
+  p_.AppendOp({"array_pop", {{"X", {array}}}, {{"Rest", {array}}, {"Out", {"popped"}}}});
+  p_.AppendOp({"slice", {{"Input", {array}}}, {{"Out", {tail}}}, from(1)});
+  p_.Fetch("popped");
+  p_.Fetch(p_.Unary("relu", p_.Op("slice", {{"Input", {array}}}, from(-1))));
+  p_.Fetch(p_.Unary("tensor_array_to_tensor", tail));
+  const auto out = Run({});
+  EXPECT_TRUE(TensorsMatch(out[0], Iota({4})));
+  EXPECT_TRUE(TensorsMatch(out[1], Iota({3})));
+  EXPECT_TRUE(TensorsMatch(out[2], Tensor<float>({5}, {0, 1, 0, 1, 2})));
+}
+
 TEST_P(ControlFlow, ABlockThatOwnsItselfIsRefused) {
   p_.Fetch(p_.Input("flag", 1, DataType::BOOL));
   p_.AppendOp({"while", {{"Condition", {"flag"}}}, {}, {{"sub_block", framework::BlockRef{0}}}});

@@ -29,6 +29,23 @@ TEST(Cast, ReachesBoolAndTheNarrowFloats) {
   OpTest("cast").Input("X", Iota({1})).Attr("out_dtype", 24).ExpectRefusal("no dtype complex128");
 }
 
+TEST(Cast, TruncatesToSixteenBitsForPaddle2AndRoundsForPaddle3) {
+  const auto check = [&]<typename Half>(Half /*tag*/, bool round, float x, float want) {
+    OpTest("cast")
+        .Input("X", Tensor<float>({2}, {x, -x}))
+        .Attr("out_dtype", phi::kDataTypeOf<Half>)
+        .Attr("round_to_nearest", round)
+        .Expect("Out", Tensor<Half>({2}, {Half(want), Half(-want)}))
+        .Tolerance(0)
+        .Run();
+  };
+  check(phi::float16(), false, 2051.5, 2050);
+  check(phi::float16(), true, 2051.5, 2052);
+  check(phi::bfloat16(), false, 259.5, 258);
+  check(phi::bfloat16(), true, 259.5, 260);
+  check(phi::bfloat16(), true, 257, 256);
+}
+
 TEST(Assign, CopiesElementsAndLoD) {
   for (const char* type : {"assign", "share_data"}) {
     const DenseTensor x = WithLoD(Iota({2, 3, 2}), {0, 2});

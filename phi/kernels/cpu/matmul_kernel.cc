@@ -100,7 +100,7 @@ void FcKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& w
   funcs::Gemm<T>(dev_ctx, m, n, k, {x.data<T>(), k}, {w.data<T>(), w.dims()[1]}, sums, n,
                  /*accumulate=*/bias != nullptr);
   if (activation != Activation::Kind::kRelu) return;
-  for (int64_t i = 0; i < m * n; ++i) sums[i] = std::max(sums[i], T{0});
+  for (int64_t i = 0; i < m * n; ++i) sums[i] = sums[i] > 0 ? sums[i] : 0;
 }
 
 }  // namespace

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "skiff/phi/core/tensor_array.h"
 #include "skiff/phi/infermeta/concat.h"
 #include "skiff/phi/kernels/cpu/common.h"
@@ -36,6 +38,34 @@ void ReadFromArrayKernel(const CPUContext& dev_ctx, const TensorArray& x, const 
   Copy(dev_ctx, ElementAt(x, GetElement(i, 0).to<int64_t>()), out);
 }
 
+int64_t FromStart(int64_t position, const TensorArray& array) {
+  return position < 0 ? position + std::ssize(array.elements()) : position;
+}
+
+void ArrayPopKernel(const CPUContext& dev_ctx, const TensorArray& x, int index, TensorArray* rest,
+                    DenseTensor* out) {
+  const int64_t position = FromStart(index, x);
+  Copy(dev_ctx, ElementAt(x, position), out);
+  rest->elements() = x.elements();
+  rest->elements().erase(rest->elements().begin() + position);
+}
+
+// The program's declaration of `out` says whether it wants an element or an array.
+void SliceArrayKernel(const CPUContext& dev_ctx, const TensorArray& x, const IntArray& /*axes*/,
+                      const IntArray& starts, const IntArray& ends, const IntArray& /*decrease*/,
+                      MetaTensor* out) {
+  if (out->type() == TensorType::kDense) {
+    return Copy(dev_ctx, ElementAt(x, FromStart(starts[0], x)), static_cast<DenseTensor*>(out));
+  }
+  PADDLE_ENFORCE_EQ(out->type(), TensorType::kTensorArray,
+                    errors::InvalidArgument("a slice of an array is no %s", out->type()));
+  const auto& elements = x.elements();
+  const int64_t first = std::clamp<int64_t>(FromStart(starts[0], x), 0, std::ssize(elements));
+  const int64_t last = std::clamp<int64_t>(FromStart(ends[0], x), first, std::ssize(elements));
+  static_cast<TensorArray*>(out)->elements() =
+      std::vector(elements.begin() + first, elements.begin() + last);
+}
+
 void ArrayLengthKernel(const CPUContext& dev_ctx, const TensorArray& x, DenseTensor* out) {
   *dev_ctx.Alloc<int64_t>(out) = std::ssize(x.elements());
 }
@@ -63,6 +93,8 @@ void ArrayToTensorKernel(const CPUContext& dev_ctx, const TensorArray& x, int ax
 
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(write_to_array, CPU, ALL_LAYOUT, WriteToArrayKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(read_from_array, CPU, ALL_LAYOUT, ReadFromArrayKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(array_pop, CPU, ALL_LAYOUT, ArrayPopKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(slice, CPU, ALL_LAYOUT, SliceArrayKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(lod_array_length, CPU, ALL_LAYOUT, ArrayLengthKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(tensor_array_to_tensor, CPU, ALL_LAYOUT, ArrayToTensorKernel) {}
 

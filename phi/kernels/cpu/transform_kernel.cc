@@ -1,3 +1,6 @@
+#include <bit>
+#include <cmath>
+
 #include "skiff/phi/core/tensor_array.h"
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/funcs/strided_copy.h"
@@ -5,20 +8,43 @@
 namespace skiff::phi {
 namespace {
 
+// Paddle 2 truncates to the 16-bit floats, and Paddle 3 rounds to nearest, ties to even.
+float16 Narrow(std::type_identity<float16> /*to*/, float value, bool round) {
+  constexpr float kLargest = 65504;
+  if (!round && std::abs(value) > kLargest) value *= std::numeric_limits<float>::infinity();
+  float16 narrow(value);
+  if (!round && std::abs(float{narrow}) > std::abs(value)) --narrow.bits;
+  return narrow;
+}
+
+bfloat16 Narrow(std::type_identity<bfloat16> /*to*/, float value, bool round) {
+  if (!round || std::isnan(value)) return bfloat16(value);
+  const auto bits = std::bit_cast<uint32_t>(value);
+  return bfloat16(std::bit_cast<float>(bits + 0x7fff + (bits >> 16 & 1)));
+}
+
 template <typename From, typename To>
-void Convert(const std::byte* from, std::byte* to, int64_t begin, int64_t end) {
+void Convert(const std::byte* from_bytes, std::byte* to_bytes, int64_t begin, int64_t end,
+             bool round) {
+  const auto* from = reinterpret_cast<const From*>(from_bytes);
+  auto* to = reinterpret_cast<To*>(to_bytes);
   for (int64_t i = begin; i < end; ++i) {
-    reinterpret_cast<To*>(to)[i] = ConvertElement<To>(reinterpret_cast<const From*>(from)[i]);
+    if constexpr (std::is_class_v<To>) {
+      to[i] = Narrow(std::type_identity<To>(), static_cast<float>(from[i]), round);
+    } else {
+      to[i] = ConvertElement<To>(from[i]);
+    }
   }
 }
 
-void CastKernel(const CPUContext& dev_ctx, const DenseTensor& x, DataType dtype, DenseTensor* out) {
+void CastKernel(const CPUContext& dev_ctx, const DenseTensor& x, DataType dtype, bool round,
+                DenseTensor* out) {
   const auto convert = VisitDataType(x.dtype(), [&]<typename From>() {
     return VisitDataType(dtype, []<typename To>() { return &Convert<From, To>; });
   });
   std::byte* to = dev_ctx.Alloc(out);
-  dev_ctx.ParallelFor(x.numel(), 1,
-                      [&](int64_t begin, int64_t end) { convert(x.bytes(), to, begin, end); });
+  dev_ctx.ParallelFor(
+      x.numel(), 1, [&](int64_t begin, int64_t end) { convert(x.bytes(), to, begin, end, round); });
 }
 
 void AssignKernel(const CPUContext& dev_ctx, const DenseTensor& x, DenseTensor* out) {

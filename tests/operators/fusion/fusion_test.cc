@@ -68,6 +68,15 @@ TEST_F(Fusion, EveryActivationFuses) {
   EXPECT_EQ(Steps(kImage), Names(types.size() + 1, kConv));
 }
 
+TEST_F(Fusion, FusedActivationsTreatNanAndInfinityAsThePlainOnesDo) {
+  const auto y = p_.Input("y", 4);
+  for (const char* type : {"relu", "relu6", "hard_swish", "sigmoid"}) {
+    p_.Fetch(p_.Unary(type, Add(Pointwise(), y)));
+  }
+  const DenseTensor odd = Tensor<float>({1, 4, 1, 1}, {NAN, INFINITY, -INFINITY, 1e30F});
+  EXPECT_EQ(Steps({1, 4, 1, 1}, {{"y", odd}}), Names(4, kConv));
+}
+
 TEST_F(Fusion, AVectorAlongTheWidthIsNoBias) {
   p_.Fetch(Add(Pointwise(), p_.Weight({4})));
   p_.Fetch(p_.BatchNorm(Pointwise(), 4, {{"data_layout", "NHWC"}}));

@@ -27,19 +27,12 @@ HWY_INLINE Vector Plain(Vector x, Vector /*alpha*/, Vector /*beta*/) {
   return kFunction(x);
 }
 
-// Alone among Paddle's activations, this one turns NaN into 0.
-HWY_INLINE Vector Relu(Vector x) { return hn::IfThenElseZero(x > Splat(0), x); }
-
-HWY_INLINE Vector Between(Vector x, Vector low, Vector high) {
-  return AtMost(AtLeast(x, low), high);
-}
-
 HWY_INLINE Vector LeakyRelu(Vector x, Vector slope, Vector /*beta*/) {
   return hn::IfThenElse(x < Splat(0), x * slope, x);
 }
 
 HWY_INLINE Vector HardSigmoid(Vector x, Vector slope, Vector offset) {
-  return Between(hn::MulAdd(x, slope, offset), Splat(0), Splat(1));
+  return Clip(hn::MulAdd(x, slope, offset), Splat(0), Splat(1));
 }
 
 // The normal distribution's tail is all that this needs of Erf, and it does not cancel.
@@ -65,7 +58,7 @@ void ActivateAll(const Activation& activation, const float* x, float* out, int64
     case kRelu:
       return Map<Plain<Relu>>(activation, x, out, count);
     case kClip:
-      return Map<Between>(activation, x, out, count);
+      return Map<Clip>(activation, x, out, count);
     case kLeakyRelu:
       return Map<LeakyRelu>(activation, x, out, count);
     case kHardSigmoid:

@@ -24,7 +24,7 @@ template <int kCount>
 HWY_INLINE void FinishInRegisters(const Epilogue& epilogue, Vector (&sums)[kCount]) {
   const Activation& activation = epilogue.activation;
   if (activation.kind == Activation::Kind::kRelu) {
-    SKIFF_UNROLLED(int i = 0; i < kCount; ++i) sums[i] = hn::Max(Splat(0), sums[i]);
+    SKIFF_UNROLLED(int i = 0; i < kCount; ++i) sums[i] = Relu(sums[i]);
   } else if (activation.kind == Activation::Kind::kHardSwish) {
     SKIFF_UNROLLED(int i = 0; i < kCount; ++i) sums[i] = HardSwish(sums[i]);
   } else if (activation.kind == Activation::Kind::kClip) {

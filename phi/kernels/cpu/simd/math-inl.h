@@ -13,15 +13,6 @@
 HWY_BEFORE_NAMESPACE();
 namespace skiff::phi::simd::HWY_NAMESPACE {
 
-// max(x, low) and min(x, high), which keep a NaN in x. Only x86's instructions do so by themselves.
-#if HWY_TARGET <= HWY_SSE4
-HWY_INLINE Vector AtLeast(Vector x, Vector low) { return hn::Max(low, x); }
-HWY_INLINE Vector AtMost(Vector x, Vector high) { return hn::Min(high, x); }
-#else
-HWY_INLINE Vector AtLeast(Vector x, Vector low) { return hn::IfThenElse(x < low, low, x); }
-HWY_INLINE Vector AtMost(Vector x, Vector high) { return hn::IfThenElse(x > high, high, x); }
-#endif
-
 // The coefficients run from the highest power to the constant.
 template <typename... Lower>
 HWY_INLINE Vector Polynomial(Vector x, float highest, Lower... lower) {

@@ -51,8 +51,23 @@ HWY_INLINE void StoreUpTo(Vector v, int64_t count, float* to) {
   StoreFewer(kFloats, v, count, to);
 }
 
-// min(max(x, low), high). In this order of operands, x86 keeps a NaN in x.
-HWY_INLINE Vector Clip(Vector x, Vector low, Vector high) { return hn::Min(high, hn::Max(low, x)); }
+// max(x, low) and min(x, high), which keep a NaN in x. Only x86's instructions do so by themselves.
+#if HWY_TARGET <= HWY_SSE4
+HWY_INLINE Vector AtLeast(Vector x, Vector low) { return hn::Max(low, x); }
+HWY_INLINE Vector AtMost(Vector x, Vector high) { return hn::Min(high, x); }
+#else
+HWY_INLINE Vector AtLeast(Vector x, Vector low) { return hn::IfThenElse(x < low, low, x); }
+HWY_INLINE Vector AtMost(Vector x, Vector high) { return hn::IfThenElse(x > high, high, x); }
+#endif
+
+HWY_INLINE Vector Clip(Vector x, Vector low, Vector high) { return AtMost(AtLeast(x, low), high); }
+
+// Alone among Paddle's activations, this one turns NaN into 0.
+#if HWY_TARGET <= HWY_SSE4
+HWY_INLINE Vector Relu(Vector x) { return hn::Max(x, Splat(0)); }
+#else
+HWY_INLINE Vector Relu(Vector x) { return hn::IfThenElseZero(x > Splat(0), x); }
+#endif
 
 HWY_INLINE Vector HardSwish(Vector x) {
   return x * Clip(hn::MulAdd(x, Splat(1.0F / 6), Splat(0.5F)), Splat(0), Splat(1));
