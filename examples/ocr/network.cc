@@ -4,16 +4,21 @@
 #include <utility>
 #include <vector>
 
+#include "skiff/framework/io/model.h"
+
 namespace ocr {
 
-Network::Network(const std::string& folder, std::string role, size_t output_rank)
-    : folder_(folder),
-      role_(std::move(role)),
-      output_rank_(output_rank),
-      predictor_(skiff::CreatePredictor(skiff::Config(folder))) {
-  const std::vector<std::string> inputs = predictor_->GetInputNames();
-  Require(inputs.size() == 1 && predictor_->GetInputDesc(inputs[0]).GetShape().size() == 4 &&
-          !predictor_->GetOutputNames().empty());
+Network::Network(const std::string& folder, std::string role, int output_rank)
+    : folder_(folder), role_(std::move(role)) {
+  // Two folders are easily swapped, and the wrong model would fail deep inside with a riddle.
+  skiff::framework::Model model = skiff::framework::LoadModel(folder);
+  const auto starts_with_rank = [&](const std::vector<std::string>& names, int rank) {
+    const auto* var = names.empty() ? nullptr : model.program.Block(0).FindVar(names[0]);
+    return var != nullptr && var->GetShape().size() == rank;
+  };
+  Require(starts_with_rank(model.program.GetFeedTargetNames(), 4) &&
+          starts_with_rank(model.program.GetFetchTargetNames(), output_rank));
+  predictor_ = std::make_unique<skiff::Predictor>(std::move(model), skiff::Config());
 }
 
 int Network::declared_height() const {
@@ -30,7 +35,7 @@ cv::Mat Network::Run(const cv::Mat& picture) {
 
   const auto output = predictor_->GetOutputHandle(predictor_->GetOutputNames()[0]);
   const std::vector<int> shape = output->shape();
-  Require(shape.size() == output_rank_);
+  Require(shape.size() >= 2);
   cv::Mat result(shape[shape.size() - 2], shape.back(), CV_32FC1);
   Require(std::cmp_equal(result.total(), output->dense().numel()));
   output->CopyToCpu(result.ptr<float>());

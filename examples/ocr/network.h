@@ -12,7 +12,7 @@ namespace ocr {
 class Network {
  public:
   // `role` is for messages. The output must have `output_rank`, with all but two sizes 1.
-  Network(const std::string& folder, std::string role, size_t output_rank);
+  Network(const std::string& folder, std::string role, int output_rank);
 
   // The height that the model declares, or -1.
   int declared_height() const;
@@ -25,8 +25,7 @@ class Network {
 
   std::string folder_;
   std::string role_;
-  size_t output_rank_;
-  std::shared_ptr<skiff::Predictor> predictor_;
+  std::unique_ptr<skiff::Predictor> predictor_;
 };
 
 }  // namespace ocr

@@ -67,3 +67,4 @@ class OcrTest(CommandTestCase):
         self.assert_refused("no dictionary.*--dict", PICTURE, "--det", DET, "--rec", PIR_REC)
         swapped = ["--det", DET, "--rec", DET, "--dict", DICTIONARY]
         self.assert_refused("not a text recognition model", PICTURE, *swapped)
+        self.assert_refused("not a text detection model", PICTURE, "--det", REC, "--rec", DET)
