@@ -51,6 +51,7 @@ class WhereOpMaker : public OpProtoAndCheckerMaker {
     AddOutput("Out", "Of the shape that all three stretch to, as in NumPy.").MayOverwrite("X");
     AddComment("Out = X where Condition holds, and Y elsewhere.");
     AddPirForm("where");
+    AddPirForm("masked_fill").Operands({"Y", "Condition", "X"});
   }
 };
 

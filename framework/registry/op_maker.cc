@@ -6,15 +6,14 @@ namespace skiff::framework {
 namespace {
 
 template <typename Def>
-void SetUnusedAside(const OpProto& proto, std::vector<Def>* defs, std::vector<Def>* unused) {
+void SortByUse(const OpProto& proto, std::list<Def>* defs, std::vector<Def>* used,
+               std::vector<Def>* unused) {
   std::set<std::string> names;
-  std::vector<Def> used;
   for (Def& def : *defs) {
     PADDLE_ENFORCE(names.insert(def.name).second,
                    errors::AlreadyExists("operator %s declares %s twice", proto.type, def.name));
-    (def.unused ? *unused : used).push_back(std::move(def));
+    (def.unused ? unused : used)->push_back(std::move(def));
   }
-  *defs = std::move(used);
 }
 
 }  // namespace
@@ -24,9 +23,10 @@ void OpProtoAndCheckerMaker::operator()(OpProto* proto) {
   proto->kernel_name = proto->type;
   try {
     Make();
-    SetUnusedAside(*proto, &proto->inputs, &proto->unused_inputs);
-    SetUnusedAside(*proto, &proto->attrs, &proto->unused_attrs);
-    SetUnusedAside(*proto, &proto->outputs, &proto->unused_outputs);
+    SortByUse(*proto, &inputs_, &proto->inputs, &proto->unused_inputs);
+    SortByUse(*proto, &attrs_, &proto->attrs, &proto->unused_attrs);
+    SortByUse(*proto, &outputs_, &proto->outputs, &proto->unused_outputs);
+    proto->pir_forms.assign(pir_forms_.begin(), pir_forms_.end());
     // Each look-up throws for a name that the maker did not declare.
     for (const SlotDef& output : proto->outputs) {
       if (!output.view_of.empty()) proto->InputIndex(output.view_of);
@@ -42,17 +42,17 @@ void OpProtoAndCheckerMaker::operator()(OpProto* proto) {
 }
 
 SlotDef& OpProtoAndCheckerMaker::AddInput(std::string_view name, std::string_view comment) {
-  return proto_->inputs.emplace_back(SlotDef{std::string(name), std::string(comment)});
+  return inputs_.emplace_back(SlotDef{std::string(name), std::string(comment)});
 }
 
 SlotDef& OpProtoAndCheckerMaker::AddOutput(std::string_view name, std::string_view comment) {
-  return proto_->outputs.emplace_back(SlotDef{std::string(name), std::string(comment)});
+  return outputs_.emplace_back(SlotDef{std::string(name), std::string(comment)});
 }
 
 AttrDef* OpProtoAndCheckerMaker::AddAttrDef(std::string_view name, std::string_view comment,
                                             AttrType type, const std::type_info* enum_type) {
-  return &proto_->attrs.emplace_back(AttrDef{std::string(name), std::string(comment), type,
-                                             type == AttrType::kEnum ? enum_type : nullptr});
+  return &attrs_.emplace_back(AttrDef{std::string(name), std::string(comment), type,
+                                      type == AttrType::kEnum ? enum_type : nullptr});
 }
 
 AttrChecker<phi::DataFormat> OpProtoAndCheckerMaker::AddDataFormatAttr(std::string_view name) {
@@ -77,7 +77,7 @@ void OpProtoAndCheckerMaker::AddComment(std::string_view comment) { proto_->comm
 void OpProtoAndCheckerMaker::SetKernel(std::string_view name) { proto_->kernel_name = name; }
 
 PirForm& OpProtoAndCheckerMaker::AddPirForm(std::string_view name) {
-  return proto_->pir_forms.emplace_back(PirForm{std::string(name)});
+  return pir_forms_.emplace_back(PirForm{std::string(name)});
 }
 
 void OpProtoAndCheckerMaker::SetUpgrade(void (*upgrade)(OpDesc*)) { proto_->upgrade = upgrade; }

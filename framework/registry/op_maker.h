@@ -3,6 +3,7 @@
 #pragma once
 
 #include <initializer_list>
+#include <list>
 #include <string_view>
 
 #include "skiff/framework/registry/op_proto.h"
@@ -107,6 +108,11 @@ class OpProtoAndCheckerMaker {
                       const std::type_info* enum_type);
 
   OpProto* proto_ = nullptr;
+  // Lists, so that what an Add returned stays valid throughout Make.
+  std::list<SlotDef> inputs_;
+  std::list<AttrDef> attrs_;
+  std::list<SlotDef> outputs_;
+  std::list<PirForm> pir_forms_;
 };
 
 }  // namespace skiff::framework

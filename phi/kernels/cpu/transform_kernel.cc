@@ -11,7 +11,7 @@ namespace {
 // Paddle 2 truncates to the 16-bit floats, and Paddle 3 rounds to nearest, ties to even.
 float16 Narrow(std::type_identity<float16> /*to*/, float value, bool round) {
   constexpr float kLargest = 65504;
-  if (!round && std::abs(value) > kLargest) value *= std::numeric_limits<float>::infinity();
+  if (!round && std::abs(value) > kLargest) value = std::copysign(INFINITY, value);
   float16 narrow(value);
   if (!round && std::abs(float{narrow}) > std::abs(value)) --narrow.bits;
   return narrow;

@@ -1,9 +1,9 @@
 #include "skiff/phi/kernels/funcs/strided_copy.h"
 
 #include <algorithm>
-#include <cstring>
 
 #include "skiff/phi/core/strides.h"
+#include "skiff/phi/kernels/funcs/copy_bytes.h"
 #include "skiff/phi/kernels/funcs/strided_loop.h"
 
 namespace skiff::phi::funcs {
@@ -21,7 +21,8 @@ constexpr int64_t kTileElements = 2048;
 template <typename T>
 void CopyRow(int64_t count, const T* from, int64_t from_stride, T* to, int64_t to_stride) {
   if (from_stride == 1 && to_stride == 1) {
-    std::memcpy(to, from, count * sizeof(T));
+    CopyBytes(reinterpret_cast<std::byte*>(to), reinterpret_cast<const std::byte*>(from),
+              count * sizeof(T));
   } else if (from_stride == 0 && to_stride == 1) {
     std::fill_n(to, count, *from);
   } else {
