@@ -186,8 +186,8 @@ class DequantizeLinearOpMaker : public QuantizeOpMaker {
       AddOutput(slot, "As in quantize_linear.").AsDispensable().AsUnused();
     }
     AddComment(
-        "Y = X * Scale / q, in PIR files too, as in Paddle 3.2's eager mode. That version's "
-        "executor quantises instead, and its predictor may skip the operator.");
+        "Y = X * Scale / q. A PIR file gets the answer of Paddle 3.2's predictor instead, which "
+        "skips the operator after a parameter or a quantize_linear, and otherwise quantises.");
   }
 };
 

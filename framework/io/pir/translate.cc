@@ -158,7 +158,28 @@ class Translator {
     }
     for (const auto& [name, value] : form.fixed) desc.SetAttr(name, value);
     if (form.adjust != nullptr) form.adjust(&desc);
+    if (op.name == "1.dequantize_linear") FollowPaddlesPredictor(*block, &desc);
     block->AppendOp(std::move(desc));
+  }
+
+  // Paddle 3.2's predictor, even with optimisation off, deletes a dequantize_linear that follows a
+  // parameter or a quantize_linear, and runs any other on the kernel that quantises.
+  void FollowPaddlesPredictor(const BlockDesc& block, OpDesc* op) const {
+    const auto is_parameter = [&](const Names& names) {
+      const VarDesc* var = names.empty() ? nullptr : program_.Block(0).FindVar(names[0]);
+      return var != nullptr && var->IsParameter();
+    };
+    if (is_parameter(op->Input("X")) && is_parameter(op->Input("Scale"))) {
+      return op->SetAttr("only_observer", true);
+    }
+    for (const OpDesc& earlier : block.AllOps()) {
+      if (earlier.Type() == "quantize_linear" && earlier.Output("Y") == op->Input("X") &&
+          is_parameter(earlier.Input("Scale"))) {
+        op->SetInput("X", earlier.Input("X"));
+        return op->SetAttr("only_observer", true);
+      }
+    }
+    op->SetType("quantize_linear");
   }
 
   void TranslateOperand(const Op& op, size_t index, const Signature& signature, OpDesc* desc) {
