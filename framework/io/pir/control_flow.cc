@@ -10,6 +10,7 @@ namespace {
 
 // The variables of outer blocks that a block uses.
 struct Captures {
+  // Also what it writes, which must keep its value if the block does not run.
   std::set<std::string> read;
   std::set<std::string> written;
 
@@ -24,6 +25,7 @@ struct Captures {
         }
       }
     }
+    read.insert(written.begin(), written.end());
   }
 };
 
@@ -83,7 +85,10 @@ void ControlFlowTranslator::TranslateIf(const Op& op, BlockDesc* block) {
   }
 
   for (int branch = 0; branch < 2; ++branch) {
-    const Captures captures(*bodies[branch]);
+    Captures captures(*bodies[branch]);
+    // The branch's own results have no value before it.
+    for (const OpDesc& selection : selections)
+      captures.read.erase(selection.Input("X")[1 - branch]);
     block->AppendOp(
         OpDesc("conditional_block",
                {{"Cond", {branch == 0 ? condition : negated}}, {"Input", ToList(captures.read)}},
@@ -125,9 +130,7 @@ void ControlFlowTranslator::TranslateWhile(const Op& op, BlockDesc* block) {
   BlockDesc* body = program_->AppendBlock(block->ID());
   AssignAtOnce(TranslateBody(op.blocks[0], count + 1, body), carried, body);
 
-  // Whatever the loop writes must also go in: it keeps its value if the body never runs.
   Captures captures(*body);
-  captures.read.insert(captures.written.begin(), captures.written.end());
   captures.read.erase(condition);
   block->AppendOp(
       OpDesc("while", {{"Condition", {condition}}, {"X", ToList(captures.read)}},

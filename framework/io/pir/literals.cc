@@ -25,9 +25,10 @@ Attribute ValueOfFull(const Op& op) {
 }  // namespace
 
 void Literals::Record(const Op& op, const std::string& name) {
-  Attribute value;
-  if (op.name == "1.full") value = ValueOfFull(op);
-  if (op.name == "1.full_int_array") value = op.Attr("value").ConvertTo(AttrType::kLongs);
+  if (op.name != "1.full" && op.name != "1.full_int_array") return;
+  variables_.insert(name);
+  const Attribute value =
+      op.name == "1.full" ? ValueOfFull(op) : op.Attr("value").ConvertTo(AttrType::kLongs);
   if (!value.empty()) values_[name] = value;
 }
 
@@ -51,8 +52,7 @@ Attribute Literals::ToAttribute(const Names& names, bool is_list) const {
 }
 
 void Literals::RemoveUnread(ProgramDesc* program) const {
-  absl::flat_hash_set<std::string> unread;
-  for (const auto& [name, value] : values_) unread.insert(name);
+  absl::flat_hash_set<std::string> unread = variables_;
   for (int id = 0; id < program->Size(); ++id) {
     for (const OpDesc& op : program->Block(id).AllOps()) {
       for (const std::string& name : VariablesRead(op)) unread.erase(name);

@@ -18,11 +18,12 @@ class Literals {
   // literal, and else references to the variables. An empty tensor gives an empty IntArray.
   Attribute ToAttribute(const Names& names, bool is_list) const;
 
-  // Removes the literals that no operator reads as a tensor.
+  // Removes the literals that no operator reads as a tensor. Paddle 2.6's passes crash on one.
   void RemoveUnread(ProgramDesc* program) const;
 
  private:
-  std::map<std::string, Attribute> values_;  // A Scalar, or a list.
+  absl::flat_hash_set<std::string> variables_;
+  std::map<std::string, Attribute> values_;  // Of the short ones: a Scalar, or a list.
 };
 
 // Every variable that `op` reads, through a slot or an attribute.

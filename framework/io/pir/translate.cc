@@ -45,13 +45,21 @@ class Translator {
   }
 
  private:
+  // A `full` that is made only to be overwritten unread does not count, and so is dropped.
   void FindOverwrittenValues(const Block& block) {
+    absl::flat_hash_set<ValueId> placeholders;
     for (const Op& op : block.ops) {
       for (const Block& inner : op.blocks) FindOverwrittenValues(inner);
+      if (op.name == "1.full" && values_.IsUsedOnce(op.Result().id))
+        placeholders.insert(op.Result().id);
       const Signature* signature = signatures_.Find(op.name);
       if (signature == nullptr) continue;
       for (const auto& [result, operand] : signature->overwrites) {
-        if (operand < op.operands.size()) overwritten_.insert(op.operands[operand]);
+        if (operand >= op.operands.size()) continue;
+        const bool is_read =
+            operand < signature->operands.size() && !signature->operands[operand].empty();
+        if (is_read || !placeholders.contains(op.operands[operand]))
+          overwritten_.insert(op.operands[operand]);
       }
     }
   }
@@ -204,11 +212,12 @@ class Translator {
   Names TranslateResult(const Op& op, size_t index, const Signature& signature, BlockDesc* block) {
     const Value& result = op.results[index];
     const auto overwrite = signature.overwrites.find(index);
-    if (overwrite == signature.overwrites.end() || result.types.empty()) {
+    const ValueId operand =
+        overwrite == signature.overwrites.end() ? kAbsent : op.Operand(overwrite->second);
+    if (operand == kAbsent || result.types.empty() || !overwritten_.contains(operand)) {
       return values_.Define(op, result, block);
     }
-    Names names = values_.Get(op.Operand(overwrite->second));
-    if (names.empty()) return values_.Define(op, result, block);
+    Names names = values_.Get(operand);
     values_.Bind(result, names);
     return names;
   }

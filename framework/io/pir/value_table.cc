@@ -11,7 +11,10 @@ ValueTable::ValueTable(const Block& program) {
 
 void ValueTable::Survey(const Block& block) {
   for (const Op& op : block.ops) {
-    for (ValueId operand : op.operands) last_reader_of_value_[operand] = op.position;
+    for (ValueId operand : op.operands) {
+      Uses& uses = uses_[operand];
+      uses = {uses.count + 1, op.position};
+    }
     if (op.name == "p" || op.name == "1.data" || op.name == "1.feed") {
       taken_.insert(op.Attr("name").Get<std::string>());
     } else if (op.name == "1.fetch") {
@@ -47,7 +50,7 @@ void ValueTable::Bind(const Value& value, Names names) {
   if (value.id == kAbsent) return;
   for (const std::string& name : names) {
     int& last_reader = last_reader_of_variable_[name];
-    last_reader = std::max(last_reader, last_reader_of_value_[value.id]);
+    last_reader = std::max(last_reader, uses_[value.id].last_position);
   }
   PADDLE_ENFORCE(bindings_.try_emplace(value.id, Binding{std::move(names), value.is_list}).second,
                  errors::InvalidArgument("value %d is defined twice", value.id));
@@ -65,6 +68,11 @@ std::string ValueTable::GetOne(ValueId id) const {
   PADDLE_ENFORCE(!binding.is_list && binding.names.size() == 1,
                  errors::InvalidArgument("value %d is not one tensor", id));
   return binding.names[0];
+}
+
+bool ValueTable::IsUsedOnce(ValueId id) const {
+  const auto found = uses_.find(id);
+  return found != uses_.end() && found->second.count == 1;
 }
 
 bool ValueTable::IsReadAfter(const std::string& name, const Op& op) const {

@@ -32,6 +32,8 @@ class ValueTable {
   // Throws unless the value is one tensor.
   std::string GetOne(ValueId id) const;
 
+  // Whether just one operand in the program is this value.
+  bool IsUsedOnce(ValueId id) const;
   // Whether an operator after `op`, or inside it, reads a value that is bound to the variable.
   bool IsReadAfter(const std::string& name, const Op& op) const;
 
@@ -41,11 +43,16 @@ class ValueTable {
     bool is_list = false;
   };
 
+  struct Uses {
+    int count = 0;
+    int last_position = 0;
+  };
+
   void Survey(const Block& block);
   const Binding& Find(ValueId id) const;
 
   absl::flat_hash_map<ValueId, Binding> bindings_;
-  absl::flat_hash_map<ValueId, int> last_reader_of_value_;
+  absl::flat_hash_map<ValueId, Uses> uses_;
   absl::flat_hash_map<std::string, int> last_reader_of_variable_;
   absl::flat_hash_map<ValueId, std::string> fetch_names_;
   absl::flat_hash_set<std::string> taken_ = {"feed", "fetch"};

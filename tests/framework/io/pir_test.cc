@@ -89,6 +89,28 @@ TEST(Pir, InPlaceBatchNormOverwritesItsStatisticsAndNotItsInput) {
   EXPECT_EQ(norm.Output("VarianceOut"), Texts{"variance"});
 }
 
+TEST(Pir, AConstantThatIsOnlyOverwrittenIsDropped) {
+  const ProgramDesc program = Load(
+      {Full(1, 0),
+       Op("1.assign_value_", {1}, {{2, kIndex}},
+          {Integers("shape", {1}), Integers("values", {500}), Text("dtype", "int64", "1.a_dtype")}),
+       Fetch(2)});
+  EXPECT_EQ(OpTypes(program), Texts{"assign_value"});
+  EXPECT_TRUE(TensorsMatch(Results(program, {})[0], Index(500)));
+}
+
+TEST(Pir, ABranchMayOverwriteAnOuterValue) {
+  const ProgramDesc program =
+      Load({Data(1, "c", kFlag), Full(2, 3),
+            Op("1.if", {1}, {}, {},
+               {Region({Full(3, 4), Op("1.assign_out_", {3, 2}, {{4, kIndex}})}), Region({})}),
+            Fetch(2)});
+  for (bool taken : {true, false}) {
+    EXPECT_TRUE(TensorsMatch(Results(program, {{"c", Tensor<bool>({1}, {taken})}})[0],
+                             Index(taken ? 4 : 3)));
+  }
+}
+
 TEST(Pir, InfinityIsSpelledApart) {
   const ProgramDesc program =
       Load({Op("1.full", {}, {{1, kVector}},
