@@ -28,7 +28,6 @@ class ReadFromArrayOpMaker : public OpProtoAndCheckerMaker {
     AddOutput("Out", "The element.");
     AddComment("Out = X[I].");
     AddPirForm("array_read");
-    AddPirForm("slice_array_dense");
   }
 };
 

@@ -91,12 +91,35 @@ void RewriteEquality(OpRewriter* op) {
           f.Test("logical_and", at_least, at_most), {}, op);
 }
 
+// Paddle 2.6 wants all three inputs in one shape.
+void RewriteWhere(OpRewriter* op) {
+  const auto dims = [op](const char* slot) { return op->Var(op->Input(slot)).GetShape(); };
+  if (!op->from_paddle3() || (dims("X") == dims("Y") && dims("X") == dims("Condition"))) return;
+  framework::VarDesc like = op->Var(op->Output("Out"));
+  like.SetDataType(DataType::INT32);
+  Name zeros;
+  for (const char* slot : {"Condition", "X", "Y"}) {
+    const Name own =
+        op->Emit("fill_any_like", {{"X", {op->Input(slot)}}}, {{"dtype", DataType::INT32}}, &like);
+    zeros = zeros.empty() ? own : op->Emit("elementwise_add", {{"X", {zeros}}, {"Y", {own}}});
+  }
+  framework::VarDesc sizes = like;
+  sizes.SetShape({like.GetShape().size()});
+  const Name shape = op->Emit("shape", {{"Input", {zeros}}}, {}, &sizes);
+  for (const char* slot : {"Condition", "X", "Y"}) {
+    like.SetDataType(op->DataTypeOf(op->Input(slot)));
+    op->desc().SetInput(
+        slot, {op->Emit("expand_v2", {{"X", {op->Input(slot)}}, {"Shape", {shape}}}, {}, &like)});
+  }
+}
+
 // Paddle 2.6 has them for floats alone.
 void RewriteFloorOrCeil(OpRewriter* op) {
   if (phi::IsInteger(op->DataTypeOf(op->Input("X")))) EndWith("assign", op->Input("X"), {}, op);
 }
 
 const Paddle2Rewrite kFloorAndCeil({"floor", "ceil"}, RewriteFloorOrCeil);
+const Paddle2Rewrite kWhere({"where"}, RewriteWhere);
 const Paddle2Rewrite kRound({"round"}, RewriteRound);
 const Paddle2Rewrite kExtremum({"elementwise_max", "elementwise_min"}, RewriteExtremum);
 const Paddle2Rewrite kEquality({"equal", "not_equal"}, RewriteEquality);

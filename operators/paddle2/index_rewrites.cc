@@ -58,19 +58,11 @@ void WrapCoordinates(OpRewriter* op) {
   const phi::DDim& dims = op->Var(op->Input("Index")).GetShape();
   if (!op->from_paddle3() || dims.empty() || dims.back() < 1 || dims.back() > phi::DDim::kMaxRank)
     return;
-  std::vector<Scalar> axes;
-  for (int axis = 0; axis < dims.back(); ++axis) axes.emplace_back(axis);
+  std::vector<Scalar> axes(dims.back());
+  for (int axis = 0; axis < dims.back(); ++axis) axes[axis] = axis;
   Wrap("Index", Sizes("X", op->Constant(axes, DataType::INT32), {dims.back()}, op), op);
 }
 
-void WrapPosition(OpRewriter* op) {
-  if (!op->from_paddle3()) return;
-  const framework::VarDesc like = Like(op->Input("I"), DataType::INT64, op);
-  Wrap("I", op->Emit("lod_array_length", {{"X", {op->Input("X")}}}, {}, &like), op);
-  op->desc().SetInput("I", {op->Cast(op->Input("I"), DataType::INT64)});
-}
-
-const Paddle2Rewrite kReadFromArray({"read_from_array"}, WrapPosition);
 const Paddle2Rewrite kGather({"gather"},
                              [](OpRewriter* op) { WrapAlongAxis("X", "Index", "axis", op); });
 const Paddle2Rewrite kIndexSelect({"index_select"},

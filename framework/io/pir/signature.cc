@@ -32,10 +32,11 @@ std::map<size_t, size_t> FindOverwrites(const Signature& signature) {
   }
   if (!overwrites.empty() || proto->outputs.size() != 1) return overwrites;
 
-  // A lone result goes to the operand that is not read, or the one that the maker pairs it with, or
-  // the first.
+  // A lone result goes to the operand that is not read, or else the first. Where the operands are
+  // the maker's own inputs, it may pair the result with another, as for `where`.
   size_t operand = Position(operands, "");
-  if (operand == operands.size()) operand = Position(operands, proto->outputs[0].overwrites);
+  if (operand == operands.size() && !form->operands)
+    operand = Position(operands, proto->outputs[0].overwrites);
   return {{0, operand < operands.size() ? operand : 0}};
 }
 

@@ -76,6 +76,16 @@ TEST(Pir, ALaterReadSeesAnInPlaceChange) {
                            Tensor<float>({2}, {2, 8})));
 }
 
+TEST(Pir, InPlaceSelectionsOverwriteTheirData) {
+  const Texts inputs = {Data(1, "c", kFlag), Data(2, "x", kVector), Data(3, "y", kVector)};
+  for (const std::string& op : {Op("1.where_", {1, 2, 3}, {{4, kVector}}),
+                                Op("1.masked_fill_", {2, 1, 3}, {{4, kVector}})}) {
+    Texts ops = inputs;
+    ops.push_back(op);
+    EXPECT_EQ(FindOp(Load(ops), "where").Output("Out"), Texts{"x"});
+  }
+}
+
 TEST(Pir, InPlaceBatchNormOverwritesItsStatisticsAndNotItsInput) {
   const std::string channels = Type("f32", {2});
   const auto norm = FindOp(
