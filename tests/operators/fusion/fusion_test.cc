@@ -169,6 +169,16 @@ TEST_F(Fusion, ChannelsLastRunsThroughTheGraph) {
   EXPECT_EQ(StepTypes(*p_.Deploy(false)), (Names{"conv2d", "pool2d", "exp", "concat", "conv2d"}));
 }
 
+TEST_F(Fusion, WinogradCoversEveryRemainderOfItsTiles) {
+  const auto stem = p_.Unary("relu", Pointwise(19));
+  const AttributeMap same = {{"paddings", Ints{1, 1}}};
+  p_.Fetch(p_.Unary("relu", Add(p_.BatchNorm(p_.Conv(stem, {19, 19, 3, 3}, same), 19), stem)));
+  p_.Fetch(p_.Unary("swish", p_.Conv(stem, {32, 19, 3, 3}, {{"paddings", Ints{0, 2, 5, 0}}})));
+  for (const DDim& image : {DDim{1, 4, 1, 1}, {2, 4, 4, 7}, {3, 4, 6, 5}, {2, 4, 43, 50}}) {
+    EXPECT_EQ(Steps(image), Names(3, kConv));
+  }
+}
+
 TEST_F(Fusion, TunedConvolutionsMatchThePlainOnesOnRandomShapes) {
   std::mt19937 engine(11);
   const auto pick = [&](const Ints& choices) { return choices[engine() % choices.size()]; };

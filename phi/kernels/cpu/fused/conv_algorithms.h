@@ -16,6 +16,8 @@ struct ConvAlgorithm {
 
 // Any convolution, as a product whose rows point into the input.
 extern const ConvAlgorithm kGemmConv;
+// A 3x3 filter at stride 1, in a quarter of the multiplications.
+extern const ConvAlgorithm kWinogradConv;
 // One filter for each channel.
 extern const ConvAlgorithm kDepthwiseConv;
 

@@ -25,6 +25,10 @@ struct Pass {
   int64_t depth;
   int64_t out_stride;
   const float* panel = nullptr;
+  // Weights usually come from main memory, and would stall the first tile. So all tiles share the
+  // fetching of the next panel, each by so many bytes for every step of k.
+  const float* next_panel = nullptr;
+  int64_t fetch_step = 0;
   int64_t columns = 0;
   float* out = nullptr;
   const float* bias = nullptr;
@@ -32,13 +36,16 @@ struct Pass {
   const Epilogue* epilogue = nullptr;  // Null if this pass does not finish the sums.
 };
 
-template <int kVectors>
-HWY_NOINLINE void RunPass(const Pass& pass) {
-  constexpr int kRows = TileRows(kVectors);
+// Rows [begin, end).
+template <int kRows, int kVectors>
+HWY_NOINLINE void RunTiles(const Pass& pass, int64_t begin, int64_t end) {
   const int64_t last_lanes = pass.columns - (kVectors - 1) * kLanes;
-  for (int64_t first = 0; first < pass.m; first += kRows) {
-    // A short tile repeats its last row, so that the loops below have no other form.
-    const int64_t last_row = std::min<int64_t>(kRows, pass.m - first) - 1;
+  const int64_t fetch_step = pass.fetch_step;
+  const char* ahead = reinterpret_cast<const char*>(pass.next_panel) +
+                      begin / TileRows(kVectors) * pass.segments * pass.depth * fetch_step;
+  for (int64_t first = begin; first < end; first += kRows) {
+    // A tile that is still short repeats its last row, so that the loops below have no other form.
+    const int64_t last_row = std::min<int64_t>(kRows, end - first) - 1;
     Vector sums[kRows * kVectors];
     SKIFF_UNROLLED(int v = 0; v < kVectors; ++v) {
       const Vector bias = pass.bias != nullptr ? LoadVector(pass.bias + v * kLanes) : Splat(0);
@@ -59,8 +66,10 @@ HWY_NOINLINE void RunPass(const Pass& pass) {
       const float* const* table = pass.rows + segment * pass.m + first;
       const float* rows[kRows];
       SKIFF_UNROLLED(int r = 0; r < kRows; ++r) rows[r] = table[std::min<int64_t>(r, last_row)];
-      const int64_t end = pass.offset + pass.depth;
-      for (int64_t k = pass.offset; k < end; ++k, panel += kVectors * kLanes) {
+      const int64_t last = pass.offset + pass.depth;
+      for (int64_t k = pass.offset; k < last; ++k, panel += kVectors * kLanes) {
+        __builtin_prefetch(ahead, /*write=*/0, /*into L2=*/2);
+        ahead += fetch_step;
         Vector weights[kVectors];
         SKIFF_UNROLLED(int v = 0; v < kVectors; ++v) weights[v] = LoadVector(panel + v * kLanes);
         SKIFF_UNROLLED(int r = 0; r < kRows; ++r) {
@@ -83,6 +92,15 @@ HWY_NOINLINE void RunPass(const Pass& pass) {
       StoreUpTo(sums[r * kVectors + kVectors - 1], last_lanes, out + (kVectors - 1) * kLanes);
     }
   }
+}
+
+template <int kVectors>
+void RunPass(const Pass& pass) {
+  // Where the rows do not fill the last tile, some tiles give up one row each: 49 is 4 x 6 + 5 x 5.
+  constexpr int kRows = TileRows(kVectors);
+  const int64_t short_rows = std::min((RoundUp(pass.m, kRows) - pass.m) * (kRows - 1), pass.m);
+  if (short_rows < pass.m) RunTiles<kRows, kVectors>(pass, 0, pass.m - short_rows);
+  if (short_rows > 0) RunTiles<kRows - 1, kVectors>(pass, pass.m - short_rows, pass.m);
 }
 
 template <int kVectors = kPanelVectors + 1>
@@ -114,7 +132,8 @@ void MultiplyBlock(const GemmBlock& block) {
               .offset = done % depth,
               .depth = std::min(pass_depth, block.depth - done % depth),
               .out_stride = block.out_stride};
-    const bool is_last = done + pass.segments * pass.depth == k;
+    const int64_t pass_size = pass.segments * pass.depth;
+    const bool is_last = done + pass_size == k;
     if (is_last && epilogue.finishes_in_registers()) pass.epilogue = &epilogue;
     const float* bias = done == 0 ? epilogue.bias : nullptr;
     const float* addend = done == 0 ? epilogue.residual : block.out;
@@ -122,13 +141,21 @@ void MultiplyBlock(const GemmBlock& block) {
       const int64_t column = panels.start(panel);
       const int64_t width = panels.width(panel);
       pass.panel = block.packed + column * k + done * width;
+      // After the last pass, the next product's weights often lie just beyond.
+      const bool wraps = panel + 1 == block.last_panel && !is_last;
+      const int64_t next = wraps ? block.first_panel : panel + 1;
+      const int64_t next_width = next < block.last_panel ? panels.width(next) : width;
+      const int64_t next_row = wraps ? done + pass_size : next < block.last_panel ? done : 0;
+      pass.next_panel = block.packed + panels.start(next) * k + next_row * next_width;
+      pass.fetch_step = CeilDiv(next_width * int64_t{sizeof(float)},
+                                CeilDiv(block.m, TileRows(static_cast<int>(width / kLanes))));
       pass.columns = std::min(width, block.n - column);
       pass.out = block.out + column;
       if (bias != nullptr) pass.bias = bias + column;
       if (addend != nullptr) pass.addend = addend + column;
       RunPassOfWidth(width / kLanes, pass);
     }
-    done += pass.segments * pass.depth;
+    done += pass_size;
   } while (done < k);
 
   if (epilogue.finishes_in_registers()) return;

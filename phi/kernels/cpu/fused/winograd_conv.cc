@@ -1,0 +1,170 @@
+// A 3x3 convolution as 36 products, one for each point of Winograd's transform, with a row for each
+// 4x4 tile of the output. Tiles go through in batches whose transforms stay in the cache.
+
+#include <algorithm>
+#include <array>
+
+#include "skiff/phi/backends/cpu/cpu_info.h"
+#include "skiff/phi/kernels/cpu/fused/conv_algorithms.h"
+#include "skiff/phi/kernels/cpu/simd/winograd.h"
+#include "skiff/phi/kernels/funcs/packed_gemm.h"
+
+namespace skiff::phi::fused {
+namespace {
+
+constexpr int64_t kIn = simd::kWinogradInputs;
+constexpr int64_t kOut = simd::kWinogradOutputs;
+constexpr int64_t kPoints = simd::kWinogradPoints;
+constexpr int64_t kLineFloats = kAlignment / sizeof(float);
+
+// Three taps as a polynomial, evaluated at each point and divided by that point's distances to the
+// others.
+std::array<double, kIn> TapsAtPoints(double g0, double g1, double g2) {
+  constexpr double kA = simd::kWinogradA;
+  constexpr double kB = simd::kWinogradB;
+  const auto at = [&](double point, double other) {
+    return (g0 + (g1 + g2 * point) * point) *
+           (0.5 / (point * point * (point * point - other * other)));
+  };
+  return {g0 * (1 / (kA * kA * kB * kB)), at(kA, kB), at(-kA, kB), at(kB, kA), at(-kB, kA), g2};
+}
+
+void Pack(const CPUContext& dev_ctx, const DenseTensor& filter, int /*groups*/,
+          DenseTensor* packed) {
+  const int64_t n = filter.dims()[0];
+  const int64_t k = filter.dims()[1];
+  const int64_t size = funcs::PackedSize(k, n);
+  float* to = ReservePacked(dev_ctx, kPoints * size, packed);
+  ScratchGuard scratch(dev_ctx);
+  auto* points = scratch.Alloc<float>(n * kPoints);  // Of one input channel.
+  for (int64_t channel = 0; channel < k; ++channel) {
+    for (int64_t j = 0; j < n; ++j) {
+      const float* g = filter.data<float>() + (j * k + channel) * 9;
+      const std::array rows = {TapsAtPoints(g[0], g[1], g[2]), TapsAtPoints(g[3], g[4], g[5]),
+                               TapsAtPoints(g[6], g[7], g[8])};
+      for (int64_t x = 0; x < kIn; ++x) {
+        const auto column = TapsAtPoints(rows[0][x], rows[1][x], rows[2][x]);
+        for (int64_t y = 0; y < kIn; ++y)
+          points[j * kPoints + y * kIn + x] = static_cast<float>(column[y]);
+      }
+    }
+    for (int64_t point = 0; point < kPoints; ++point) {
+      funcs::PackRows({points + point, 0, kPoints}, channel, 1, k, n, to + point * size);
+    }
+  }
+}
+
+// For each point, a matrix with a row for each tile of a batch.
+struct PointMatrices {
+  PointMatrices(int64_t tiles, int64_t channels, ScratchGuard* scratch)
+      : row_stride(RoundUp(channels, kLineFloats)),
+        // One more line, so that a tile's 36 points do not all fall in one set of the cache.
+        point_stride(tiles * row_stride + kLineFloats),
+        data(scratch->Alloc<float>(kPoints * point_stride)) {}
+
+  int64_t row_stride;
+  int64_t point_stride;
+  float* data;
+};
+
+class Tiles {
+ public:
+  explicit Tiles(const ConvGeometry& conv)
+      : conv_(conv),
+        down_(CeilDiv(conv.height().output, kOut)),
+        across_(CeilDiv(conv.width().output, kOut)) {}
+
+  int64_t count() const { return conv_.batch * down_ * across_; }
+
+  std::array<const float*, kPoints> Inputs(int64_t tile, const float* input,
+                                           const float* zeros) const {
+    const WindowAxis& height = conv_.height();
+    const WindowAxis& width = conv_.width();
+    const auto [image, top, left] = Locate(tile);
+    std::array<const float*, kPoints> pixels;
+    for (int64_t i = 0; i < kIn; ++i) {
+      const int64_t y = top + i - height.pad_before;
+      for (int64_t j = 0; j < kIn; ++j) {
+        const int64_t x = left + j - width.pad_before;
+        const bool inside = y >= 0 && y < height.input && x >= 0 && x < width.input;
+        pixels[i * kIn + j] =
+            inside ? input + ((image * height.input + y) * width.input + x) * conv_.in_channels
+                   : zeros;
+      }
+    }
+    return pixels;
+  }
+
+  simd::WinogradTile Outputs(int64_t tile, float* out, const simd::Epilogue& epilogue) const {
+    const int64_t height = conv_.height().output;
+    const int64_t width = conv_.width().output;
+    const auto [image, top, left] = Locate(tile);
+    const int64_t at = ((image * height + top) * width + left) * conv_.out_channels;
+    return {std::min(kOut, height - top), std::min(kOut, width - left),
+            conv_.out_channels,           out + at,
+            width * conv_.out_channels,   EpilogueAt(epilogue, at, 0)};
+  }
+
+ private:
+  // The image, and the row and column of the tile's first output.
+  std::array<int64_t, 3> Locate(int64_t tile) const {
+    return {tile / across_ / down_, tile / across_ % down_ * kOut, tile % across_ * kOut};
+  }
+
+  const ConvGeometry& conv_;
+  int64_t down_;
+  int64_t across_;
+};
+
+void Run(const CPUContext& dev_ctx, const ConvGeometry& conv, const float* input,
+         const float* packed, float* out, const simd::Epilogue& epilogue) {
+  const Tiles tiles(conv);
+  if (tiles.count() == 0) return;
+  const int64_t k = conv.in_channels;
+  const int64_t n = conv.out_channels;
+  const int64_t tile_bytes = kPoints * (k + n) * int64_t{sizeof(float)};
+  const int64_t batch = simd::EvenShare(
+      tiles.count(),
+      dev_ctx.threads() * RoundUp(CeilDiv(L2CacheBytes() / 2, tile_bytes), simd::kRowMultiple));
+  const int64_t packed_size = funcs::PackedSize(k, n);
+
+  ScratchGuard scratch(dev_ctx);
+  const PointMatrices inputs(batch, k, &scratch);
+  const PointMatrices sums(batch, n, &scratch);
+  auto* zeros = scratch.Alloc<float>(inputs.row_stride);
+  std::fill_n(zeros, inputs.row_stride, 0.0F);
+
+  for (int64_t first = 0; first < tiles.count(); first += batch) {
+    const int64_t count = std::min(batch, tiles.count() - first);
+    dev_ctx.ParallelFor(count, kPoints * k, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        simd::WinogradInput(tiles.Inputs(first + i, input, zeros).data(), k,
+                            inputs.data + i * inputs.row_stride, inputs.point_stride);
+      }
+    });
+    funcs::PackedGemm{
+        .batch = kPoints, .m = count, .n = n, .depth = k, .out_stride = sums.row_stride}
+        .Run(
+            dev_ctx,
+            [&](int64_t point) {
+              return funcs::PackedGemm::Operands{
+                  packed + point * packed_size, sums.data + point * sums.point_stride, {}};
+            },
+            [&](const funcs::PackedGemm::Rows& rows) {
+              rows.PointAt({inputs.data + rows.product * inputs.point_stride, inputs.row_stride},
+                           k);
+            });
+    dev_ctx.ParallelFor(count, kPoints * n, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        simd::WinogradOutput(sums.data + i * sums.row_stride, sums.point_stride,
+                             tiles.Outputs(first + i, out, epilogue));
+      }
+    });
+  }
+}
+
+}  // namespace
+
+const ConvAlgorithm kWinogradConv = {Pack, Run};
+
+}  // namespace skiff::phi::fused
