@@ -121,6 +121,25 @@ TEST(Pir, ABranchMayOverwriteAnOuterValue) {
   }
 }
 
+TEST(Pir, DequantizeLinearGivesWhatPaddle3sPredictorGives) {
+  const std::string one = Type("f32", {1});
+  const auto result = [&](const std::string& x) {
+    framework::Scope scope;
+    scope.SetTensor("scale", Tensor<float>({1}, {254}));
+    scope.SetTensor("zero", Tensor<float>({1}, {0}));
+    scope.SetTensor("w", Tensor<float>({1}, {8}));
+    const ProgramDesc program = Load(
+        {x, Parameter(2, "scale", one), Parameter(3, "zero", one),
+         Op("1.dequantize_linear", {1, 2, 3}, {{4, one}}, {Attr("quant_axis", "0.a_i32", "-1")}),
+         Fetch(4)});
+    framework::FeedMap feeds;
+    for (const std::string& name : program.GetFeedTargetNames()) feeds[name] = scope.GetTensor("w");
+    return framework::Executor().Run(program, &scope, feeds)[0];
+  };
+  EXPECT_TRUE(TensorsMatch(result(Parameter(1, "w", one)), Tensor<float>({1}, {8})));  // Skipped.
+  EXPECT_TRUE(TensorsMatch(result(Data(1, "x", one)), Tensor<float>({1}, {4})));       // Quantised.
+}
+
 TEST(Pir, InfinityIsSpelledApart) {
   const ProgramDesc program =
       Load({Op("1.full", {}, {{1, kVector}},
