@@ -11,6 +11,7 @@ skiff_glob_sources(sources phi framework operators)
 add_library(skiff SHARED ${sources})
 add_library(Skiff::skiff ALIAS skiff)
 target_include_directories(skiff PUBLIC $<BUILD_INTERFACE:${SKIFF_INCLUDE_DIR}>)
+target_compile_features(skiff PUBLIC cxx_std_20)
 target_compile_options(skiff PRIVATE -fno-semantic-interposition)
 target_link_options(skiff PRIVATE LINKER:-Bsymbolic-functions)
 target_link_libraries(skiff PRIVATE

@@ -76,7 +76,7 @@ class Predictor {
   std::unique_ptr<Tensor> GetOutputHandle(const std::string& name);
 
   // Returns true or throws phi::EnforceNotMet, after which the predictor can still be used. Once it
-  // has run on inputs of some shapes, running on the same shapes again allocates nothing.
+  // is warmed up on inputs of some shapes, it allocates only for sizes that depend on data.
   bool Run();
 
   // Shares the prepared model and its weights, and has its own inputs, outputs and working memory.
