@@ -1,6 +1,7 @@
 #include "skiff/framework/registry/op_proto.h"
 
 #include <algorithm>
+#include <cmath>
 
 namespace skiff::framework {
 namespace {
@@ -32,12 +33,12 @@ Attribute DecodeEnum(const AttrDef& def, const Attribute& given) {
 }
 
 void CheckNumbers(const AttrDef& def, const Attribute& value) {
-  const AttrDef unchecked{};
-  if (def.sizes.empty() && def.lowest == unchecked.lowest && def.highest == unchecked.highest)
-    return;
+  const bool bounded = std::isfinite(def.lowest) || std::isfinite(def.highest);
+  if (def.sizes.empty() && !bounded) return;
   const auto numbers = value.As<std::vector<double>>();
   PADDLE_ENFORCE(def.sizes.empty() || std::ranges::count(def.sizes, std::ssize(numbers)) > 0,
                  errors::InvalidArgument("the length of %s is not one of %s", value, def.sizes));
+  if (!bounded) return;  // NaN passes no bound, so it is refused only where there is one.
   for (double number : numbers) {
     PADDLE_ENFORCE_GE(number, def.lowest,
                       errors::InvalidArgument("%s must be at least %s", value, def.lowest));

@@ -213,9 +213,9 @@ TEST(Predictor, ClonesRunSideBySideAndOutliveTheOriginal) {
 TEST(MemoryPlanner, NeverOverlapsBuffersThatAreAliveTogether) {
   std::mt19937 engine(5);
   for (int trial = 0; trial < 50; ++trial) {
-    std::vector<framework::Buffer> buffers;
+    std::vector<framework::Buffer> buffers(60);
     for (int i = 0; i < 60; ++i) {
-      buffers.push_back({engine() % 5000, i / 2, i / 2 + static_cast<int>(engine() % 8)});
+      buffers[i] = {engine() % 5000, i / 2, i / 2 + static_cast<int>(engine() % 8)};
     }
     const size_t extent = framework::PlaceBuffers(buffers);
     for (const framework::Buffer& a : buffers) {

@@ -73,8 +73,9 @@ TEST_F(Fusion, FusedActivationsTreatNanAndInfinityAsThePlainOnesDo) {
   for (const char* type : {"relu", "relu6", "hard_swish", "sigmoid"}) {
     p_.Fetch(p_.Unary(type, Add(Pointwise(), y)));
   }
+  p_.Fetch(p_.Unary("leaky_relu", Pointwise(), {{"alpha", NAN}}));
   const DenseTensor odd = Tensor<float>({1, 4, 1, 1}, {NAN, INFINITY, -INFINITY, 1e30F});
-  EXPECT_EQ(Steps({1, 4, 1, 1}, {{"y", odd}}), Names(4, kConv));
+  EXPECT_EQ(Steps({1, 4, 1, 1}, {{"y", odd}}), Names(5, kConv));
 }
 
 TEST_F(Fusion, AVectorAlongTheWidthIsNoBias) {
@@ -196,6 +197,9 @@ TEST_F(Fusion, TunedConvolutionsMatchThePlainOnesOnRandomShapes) {
         {"strides", Ints{pick({1, 2}), pick({1, 1, 2, 2, 3})}},
         {"dilations", Ints{pick({1, 1, 2}), pick({1, 1, 1, 2})}},
         {"paddings", Ints{pick({0, 1, 2}), pick({0, 1}), pick({0, 1, 2, 6}), pick({0, 1, 2})}},
+        {"padding_algorithm", trial % 4 == 1   ? "SAME"
+                              : trial % 8 == 3 ? "VALID"
+                                               : "EXPLICIT"},
         {"data_format", channels_last ? "NHWC" : "NCHW"}};
     p_ = {};
     x_ = p_.Input("x", 4);

@@ -54,7 +54,7 @@ void ForEachPhase(const WindowAxis& height, const WindowAxis& width, int64_t flo
 
 void PackFilter(const CPUContext& dev_ctx, const DenseTensor& filter, int groups,
                 const std::vector<int>& strides, const std::vector<int>& dilations,
-                DenseTensor* packed) {
+                const std::vector<int>& paddings, PaddingAlgorithm padding, DenseTensor* packed) {
   CheckRank("Filter", filter, 4);
   const DDim& dims = filter.dims();
   const int64_t channels = dims[0] / groups;
@@ -62,11 +62,11 @@ void PackFilter(const CPUContext& dev_ctx, const DenseTensor& filter, int groups
   const int64_t taps = dims[2] * dims[3];
   const int64_t floats_per_tap = groups * funcs::PackedSize(channels, n);
   float* to = ReservePacked(dev_ctx, MultiplyDims(taps, floats_per_tap), packed);
-  const auto axis = [&](int i) {
-    return WindowAxis{.kernel = dims[2 + i], .stride = strides[i], .dilation = dilations[i]};
-  };
+  // Phases do not depend on the image's size, but the padding algorithm can change the dilation.
+  const WindowAxes axes =
+      MakeWindows({1, 1, {1, 1, 1}}, {1, dims[2], dims[3]}, strides, dilations, paddings, padding);
   ForEachPhase(
-      axis(0), axis(1), floats_per_tap, [&](const Phase& y, const Phase& x, int64_t offset) {
+      axes[1], axes[2], floats_per_tap, [&](const Phase& y, const Phase& x, int64_t offset) {
         const int64_t k = std::ssize(y.taps()) * std::ssize(x.taps()) * channels;
         for (int64_t group = 0; group < groups; ++group) {
           const float* from = filter.data<float>() + group * channels * n * taps;

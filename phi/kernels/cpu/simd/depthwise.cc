@@ -78,7 +78,7 @@ HWY_NOINLINE void RunTile(const DepthwiseRow& row, const Tile& tile) {
   for (int64_t c = 0; c < channels; c += kLanes, filters += filter_size) {
     Vector sums[kPixels];
     const Vector bias = epilogue.bias != nullptr ? LoadVector(epilogue.bias + c) : Splat(0);
-    SKIFF_UNROLLED(int pixel = 0; pixel < kPixels; ++pixel) sums[pixel] = bias;
+    SKIFF_UNROLLED(Vector & sum : sums) sum = bias;
     if (epilogue.residual != nullptr) {
       SKIFF_UNROLLED(int pixel = 0; pixel < kPixels; ++pixel) {
         if (pixel >= pixels) break;
