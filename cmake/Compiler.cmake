@@ -7,6 +7,9 @@ set(CMAKE_VISIBILITY_INLINES_HIDDEN ON)
 set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
 set(CMAKE_LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib)
 
+if(PROJECT_IS_TOP_LEVEL AND NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
 # Most code runs once for a model, and compiles twice as fast like this. Library.cmake raises the
 # level for the code that runs on every input.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
