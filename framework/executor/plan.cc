@@ -10,27 +10,27 @@
 namespace skiff::framework {
 namespace {
 
+// `inputs`, and then the tensors that override the node's attributes.
+Values WithAttrTensors(const Node& node, Values inputs = {}) {
+  for (const Values& tensors : node.attr_tensors) {
+    inputs.insert(inputs.end(), tensors.begin(), tensors.end());
+  }
+  return inputs;
+}
+
 // The values whose elements a node looks at.
 Values ElementReads(const Node& node) {
-  Values values;
+  Values inputs;
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (node.proto().inputs[i].meta_only) continue;
-    values.insert(values.end(), node.inputs[i].begin(), node.inputs[i].end());
+    inputs.insert(inputs.end(), node.inputs[i].begin(), node.inputs[i].end());
   }
-  for (const Values& tensors : node.attr_tensors) {
-    values.insert(values.end(), tensors.begin(), tensors.end());
-  }
-  return values;
+  return WithAttrTensors(node, std::move(inputs));
 }
 
 // The values whose elements must be there when the node reshapes.
 Values ReshapeReads(const PlannedStep& step) {
-  if (step.at_reshape) return ElementReads(*step.node);
-  Values values;
-  for (const Values& tensors : step.node->attr_tensors) {
-    values.insert(values.end(), tensors.begin(), tensors.end());
-  }
-  return values;
+  return step.at_reshape ? ElementReads(*step.node) : WithAttrTensors(*step.node);
 }
 
 class RegionCutter {

@@ -21,11 +21,12 @@ class Placement {
   explicit Placement(Workspace* workspace) : workspace_(*workspace) {}
 
   // Returns whether the step must run: it need not if it only makes views.
-  bool Add(const Node& node, int step) {
+  bool Add(const Step& step, int index) {
+    const Node& node = step.node();
     bool must_run = node.proto().has_side_effects;
     for (size_t i = 0; i < node.outputs.size(); ++i) {
       for (const Value* output : node.outputs[i]) {
-        if (!AddOutput(node, node.proto().outputs[i], output, step)) must_run = true;
+        if (!AddOutput(step, node.proto().outputs[i], output, index)) must_run = true;
       }
     }
     return must_run;
@@ -43,10 +44,11 @@ class Placement {
 
  private:
   // Returns whether the output became a view.
-  bool AddOutput(const Node& node, const SlotDef& slot, const Value* output, int step) {
+  bool AddOutput(const Step& step, const SlotDef& slot, const Value* output, int index) {
+    const Node& node = step.node();
     const int last = workspace_.plan().last_use[output->id];
     if (last == Plan::kOwnMemory) {
-      if (output->is_dense() && !node.HasDataDependentShape()) {
+      if (output->is_dense() && !step.has_data_dependent_shape()) {
         workspace_.dev_ctx().Alloc(workspace_.Dense(output));
       }
       return false;
@@ -62,10 +64,11 @@ class Placement {
       return true;
     }
     source = slot.overwrites.empty() ? nullptr : node.Input(slot.overwrites);
-    if (source == nullptr || !CanOverwrite(node, source, *tensor, step) ||
-        !Share(source, output, last)) {
+    if (source != nullptr && CanOverwrite(node, source, *tensor, index)) {
+      Share(source, output, last);
+    } else {
       buffer_of_[output] = buffers_.size();
-      buffers_.push_back({tensor->nbytes(), step, last});
+      buffers_.push_back({tensor->nbytes(), index, last});
     }
     return false;
   }
@@ -161,7 +164,7 @@ void RegionRunner::PlaceOutputs() {
   to_run_.clear();
   for (size_t i = 0; i < steps_.size(); ++i) {
     if (region_.steps[i].at_reshape) continue;
-    const bool must_run = placement.Add(steps_[i].node(), static_cast<int>(i));
+    const bool must_run = placement.Add(steps_[i], static_cast<int>(i));
     if (must_run && steps_[i].has_work()) to_run_.push_back(&steps_[i]);
   }
   arena_ = placement.Commit();

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "skiff/framework/registry/attr_lookup.h"
+
 namespace skiff::framework {
 namespace {
 
@@ -27,9 +29,7 @@ const Names& Checked(const SlotDef& slot, const Names& names, const char* kind) 
 
 bool IsDropped(const OpProto& proto, const SlotDef& output, const OpDesc& desc) {
   if (output.dropped_if.empty()) return false;
-  const int unused = IndexByName(proto.unused_attrs, output.dropped_if);
-  const AttrDef& flag =
-      unused >= 0 ? proto.unused_attrs[unused] : proto.attrs[proto.AttrIndex(output.dropped_if)];
+  const AttrDef& flag = *FindAttr(proto, output.dropped_if);  // Registration has checked it.
   return flag.Decode(Given(desc, flag)).As<bool>();
 }
 
@@ -38,13 +38,7 @@ Names TensorNames(const AttrDef& def, const OpDesc& desc) {
   for (const AttrDef::TensorSource& source : def.tensor_sources) {
     if (!desc.Input(source.slot).empty()) return desc.Input(source.slot);
   }
-  const Attribute given = Given(desc, def);
-  Names names;
-  if (given.type() == AttrType::kVar) names.push_back(given.Get<VarRef>().name);
-  if (given.type() == AttrType::kVars) {
-    for (const VarRef& var : given.Get<std::vector<VarRef>>()) names.push_back(var.name);
-  }
-  return names;
+  return VariablesOf(Given(desc, def));
 }
 
 // Ignoring an input that the program supplies would give a wrong answer in silence.

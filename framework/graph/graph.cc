@@ -84,6 +84,10 @@ OperatorCall Node::Bind(const std::function<phi::MetaTensor*(Value*)>& tensor_of
   return {&proto(), bind(inputs), attrs, bind(outputs)};
 }
 
+OperatorCall Node::BindMeta() const {
+  return Bind([](Value* value) { return &value->meta; });
+}
+
 std::string Node::Describe(const OperatorCall& call) const {
   std::string text = phi::Format("in operator %s (%s):", type(), origin);
   for (size_t i = 0; i < inputs.size(); ++i) {

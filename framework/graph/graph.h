@@ -80,6 +80,8 @@ struct Node {
   Values Writes() const;
   // Its arguments, with the tensor that `tensor_of` gives for each value.
   OperatorCall Bind(const std::function<phi::MetaTensor*(Value*)>& tensor_of) const;
+  // The same with each value's metadata, for the hooks that run at Prepare.
+  OperatorCall BindMeta() const;
   // "in operator relu (block 0, operator 7): X = a float32[2, 3] -> Out = b".
   std::string Describe(const OperatorCall& call) const;
 };

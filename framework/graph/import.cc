@@ -10,8 +10,6 @@
 namespace skiff::framework {
 namespace {
 
-constexpr size_t kMostNesting = 64;
-
 class Importer {
  public:
   Importer(const ProgramDesc& program, Scope* scope, const ImportOptions& options, Graph* graph)
@@ -58,11 +56,11 @@ class Importer {
 
   // Notes which variables a block writes that are visible outside it, and checks that blocks form a
   // tree. For block 0, it notes them all.
-  void FindWritten(int id, size_t depth) {
+  void FindWritten(int id, int depth) {
     const BlockDesc& block = program_.Block(id);
     PADDLE_ENFORCE(!written_[id], errors::InvalidArgument("block %d has more than one owner", id));
-    PADDLE_ENFORCE_LT(depth, kMostNesting,
-                      errors::InvalidArgument("blocks nest more than %d deep", kMostNesting));
+    PADDLE_ENFORCE_LT(depth, kMaxBlockDepth,
+                      errors::InvalidArgument("blocks nest more than %d deep", kMaxBlockDepth));
     std::set<std::string>& written = written_[id].emplace();
     const auto note = [&](const std::string& name) {
       const VarDesc* own = block.FindVar(name);

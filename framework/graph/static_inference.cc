@@ -101,7 +101,7 @@ void InferStaticMeta(const Node& node) {
     certain = certain && IsCertain(node.proto().attrs[i], node.attr_tensors[i]);
   }
 
-  OperatorCall call = node.Bind([](Value* value) { return &value->meta; });
+  OperatorCall call = node.BindMeta();
   bool failed = false;
   try {
     RunHooks(node, infer_meta, &call);

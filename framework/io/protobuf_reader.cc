@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <climits>
 
-#include "skiff/framework/io/block_depth.h"
 #include "skiff/framework/io/protobuf.h"
+#include "skiff/framework/program/program_desc.h"
 #include "skiff/proto/framework.pb.h"
 
 namespace skiff::framework {

@@ -20,10 +20,6 @@ using phi::TensorType;
 // Below rank 3, channels-last is row-major.
 bool LayoutMatters(const Value& value) { return !value.meta.rank_known() || value.meta.rank() > 2; }
 
-OperatorCall BindMeta(const Node& node) {
-  return node.Bind([](Value* value) { return &value->meta; });
-}
-
 // A kernel casts its arguments down from MetaTensor unchecked, so this must hold for each of them.
 void CheckVariableTypes(const std::vector<Values>& slots,
                         const std::vector<phi::TensorArgDef>& defs) {
@@ -64,7 +60,7 @@ void KernelSelector::Select(Node* node) {
   PADDLE_ENFORCE_NOT_NULL(node->op->with_kernel(),
                           errors::Unimplemented("operator %s cannot run", node->type()));
   InferStaticMeta(*node);  // Passes and casts may have changed its inputs.
-  OperatorCall call = BindMeta(*node);
+  OperatorCall call = node->BindMeta();
   phi::KernelKey expected;
   try {
     expected = node->op->with_kernel()->GetExpectedKernelType({&call, phi::CPUPlace()});

@@ -9,7 +9,7 @@ namespace skiff::framework {
 
 struct Pass {
   const char* name;
-  // Lower runs first: 100-199 simplify, 200-899 fuse, and 900 cleans up.
+  // Lower runs first: those below 200 simplify, and the rest fuse.
   int order;
   void (*run)(Graph* graph);
 };

@@ -41,8 +41,6 @@ void VisitNumeric(AttrType type, const Visit& visit) {
     std::type_identity<float>(), std::type_identity<double>(), std::type_identity<Scalar>());
 }
 
-bool IsList(AttrType type) { return type >= AttrType::kBools && type <= AttrType::kStrings; }
-
 std::optional<std::vector<Scalar>> Numbers(const Attribute& attribute) {
   std::optional<std::vector<Scalar>> numbers;
   VisitNumeric(attribute.type(), [&]<typename T>(bool is_list) {

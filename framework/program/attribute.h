@@ -35,6 +35,11 @@ namespace skiff::framework {
 namespace errors = phi::errors;
 using phi::AttrType;
 
+// Of numbers or strings.
+constexpr bool IsList(AttrType type) {
+  return type >= AttrType::kBools && type <= AttrType::kStrings;
+}
+
 // An immutable value of one of the AttrTypes; cheap to copy.
 class Attribute {
  public:

@@ -12,6 +12,9 @@
 
 namespace skiff::framework {
 
+// Code that walks a program recurses into its blocks, so a file must not choose how deep.
+inline constexpr int kMaxBlockDepth = 64;
+
 // Adding a block, variable or operator leaves pointers to the others valid.
 class BlockDesc {
  public:

@@ -1,8 +1,8 @@
 #include "skiff/framework/io/paddle2/op_rewriter.h"
 
-#include "skiff/framework/io/attr_lookup.h"
 #include "skiff/framework/io/paddle2/spelling.h"
 #include "skiff/framework/io/pir/translate.h"
+#include "skiff/framework/registry/attr_lookup.h"
 #include "skiff/framework/registry/op_info.h"
 
 namespace skiff::framework {

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "skiff/framework/io/attr_lookup.h"
+#include "skiff/framework/registry/attr_lookup.h"
 
 namespace skiff::framework {
 namespace {

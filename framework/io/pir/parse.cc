@@ -5,8 +5,8 @@
 #include <optional>
 #include <utility>
 
-#include "skiff/framework/io/block_depth.h"
 #include "skiff/framework/io/pir/program.h"
+#include "skiff/framework/program/program_desc.h"
 
 namespace skiff::framework::pir {
 namespace {

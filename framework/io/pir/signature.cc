@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "skiff/framework/io/attr_lookup.h"
+#include "skiff/framework/registry/attr_lookup.h"
 #include "skiff/framework/registry/op_info.h"
 
 namespace skiff::framework::pir {

@@ -3,11 +3,11 @@
 #include <algorithm>
 #include <map>
 
-#include "skiff/framework/io/attr_lookup.h"
 #include "skiff/framework/io/pir/control_flow.h"
 #include "skiff/framework/io/pir/literals.h"
 #include "skiff/framework/io/pir/signature.h"
 #include "skiff/framework/io/pir/value_table.h"
+#include "skiff/framework/registry/attr_lookup.h"
 #include "skiff/framework/registry/op_info.h"
 
 namespace skiff::framework::pir {

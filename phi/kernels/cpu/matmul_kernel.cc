@@ -5,7 +5,7 @@
 #include "skiff/phi/infermeta/matmul.h"
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/funcs/batched_gemm.h"
-#include "skiff/phi/kernels/funcs/strided_loop.h"
+#include "skiff/phi/kernels/funcs/broadcast_strides.h"
 
 namespace skiff::phi {
 namespace {
@@ -19,8 +19,7 @@ class MatrixFinder {
                operand.transposed ? operand.rows : 1},
         size_(operand.rows * operand.columns),
         batch_(batch),
-        strides_(funcs::BroadcastStrides(operand.batch, RowMajorStrides(operand.batch),
-                                         batch.size(), batch.size() - operand.batch.size())) {}
+        strides_(funcs::TrailingBroadcastStrides(operand.batch, batch.size())) {}
 
   funcs::Matrix<T> operator()(int64_t index) const {
     funcs::Matrix<T> matrix = first_;

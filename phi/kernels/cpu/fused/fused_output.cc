@@ -1,5 +1,6 @@
 #include "skiff/phi/kernels/cpu/fused/fused_output.h"
 
+#include "skiff/phi/kernels/funcs/optional.h"
 #include "skiff/phi/kernels/funcs/strided_loop.h"
 
 namespace skiff::phi::fused {
@@ -17,8 +18,8 @@ void FusedOutput::Fill(const CPUContext& dev_ctx, const DenseTensor* bias,
                        absl::FunctionRef<void(float*, const simd::Epilogue&)> compute) const {
   float* result = dev_ctx.Alloc<float>(out);
   simd::Epilogue epilogue = epilogue_;
-  if (bias != nullptr) epilogue.bias = bias->data<float>();
-  if (residual != nullptr) epilogue.residual = residual->data<float>();
+  epilogue.bias = funcs::DataOrNull<float>(bias);
+  epilogue.residual = funcs::DataOrNull<float>(residual);
   if (residual == nullptr || residual->dims() == sum_dims_) return compute(result, epilogue);
 
   // Sizes are unknown when a residual is fused, so it may turn out to broadcast after all.

@@ -1,4 +1,4 @@
-// What both directions of translation ask about an attribute.
+// What the code that reads or writes an OpDesc asks about an attribute.
 #pragma once
 
 #include "skiff/framework/registry/op_proto.h"
@@ -22,10 +22,6 @@ inline std::vector<std::string> VariablesOf(const Attribute& attribute) {
       names.push_back(element.name);
   }
   return names;
-}
-
-constexpr bool IsList(AttrType type) {
-  return type >= AttrType::kBools && type <= AttrType::kStrings;
 }
 
 }  // namespace skiff::framework
