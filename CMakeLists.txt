@@ -1,5 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
-project(Skiff VERSION 0.1.0 LANGUAGES CXX)
+file(STRINGS phi/common/version.h version REGEX "define SKIFF_VERSION")
+string(REGEX MATCH "[0-9.]+" version "${version}")
+project(Skiff VERSION ${version} LANGUAGES CXX)
 
 option(SKIFF_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SKIFF_WERROR "Make compiler warnings errors" OFF)

@@ -59,7 +59,11 @@ class ConditionalBlockOp : public framework::ControlFlowOperator {
 class ConditionalBlockOpMaker : public OpProtoAndCheckerMaker {
   void Make() override {
     AddInput("Cond", "One bool.").AsDuplicable();
-    AddInput("Input", "What the block reads.").AsDuplicable().AsDispensable().MayBeUnset();
+    AddInput("Input", "What the block reads.")
+        .AsDuplicable()
+        .AsDispensable()
+        .MayBeUnset()
+        .ReadsOnlyMeta();
     AddAttr<BlockRef>("sub_block", "The branch.");
     AddAttr<bool>("is_scalar_condition", "If false, the block runs unless an Input is empty.")
         .SetDefault(false);

@@ -194,7 +194,7 @@ const CommandRegistrar kRegistrar({
     .operand = "MODEL",
     .summary = "Time a model on random inputs, feeding and fetching included.",
     .example = "ocr_det --shape x=1x3x640x640 --threads 1",
-    .flags = {kShape, kThreads, kSeconds, kNoOptimize, kJson},
+    .flags = {kShape, kThreads, kSeconds, kNoOptimize, kDevice, kNoFallback, kJson},
     .run = Bench,
 });
 

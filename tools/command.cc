@@ -54,7 +54,7 @@ double Arguments::Amount(const Flag& flag, double fallback) const {
 }
 
 CommandRegistrar::CommandRegistrar(Command command) {
-  command.flags.push_back(kHelp);
+  command.flags.insert(command.flags.end(), {kPlugin, kHelp});
   std::string name = command.name;
   MutableCommands().emplace(std::move(name), std::move(command));
 }

@@ -24,6 +24,10 @@ struct Flag {
   bool repeats = false;
 };
 
+// Every command has it.
+inline constexpr Flag kPlugin = {"plugin", "FILE", "Load a device, kernels or operators first.",
+                                 true};
+
 // A command line that has the form that its Command describes.
 struct Arguments {
   std::string operand;  // Empty if it is optional and was left out.

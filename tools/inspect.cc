@@ -8,6 +8,10 @@ namespace skiff::tools {
 namespace {
 
 using framework::ProgramDesc;
+using framework::StepInfo;
+
+constexpr Flag kPlan = {"plan", nullptr,
+                        "Show the steps that would run, their keys and the copies."};
 
 void PrintVariables(const char* title, const std::vector<std::string>& names,
                     const ProgramDesc& program) {
@@ -56,7 +60,35 @@ void PrintWeights(const framework::Scope& parameters) {
             Fixed(bytes / (1024.0 * 1024), 2));
 }
 
+std::string Where(const StepInfo& step) {
+  return step.copied_from ? phi::Format("%s -> %s", *step.copied_from, step.place)
+                          : ToString(step.place);
+}
+
+void PrintPlan(const std::vector<StepInfo>& steps) {
+  Table rows = {{"step", "actor", "place", "operator", "kernel key", "variables"}};
+  int copies = 0;
+  for (const StepInfo& step : steps) {
+    const bool has_kernel = step.key != phi::KernelKey() || step.copied_from;
+    rows.push_back({phi::Print(rows.size() - 1), phi::Print(step.actor), Where(step),
+                    std::string(size_t{2} * step.depth, ' ') + step.type,
+                    has_kernel ? ToString(step.key) : "",
+                    phi::Format("%s -> %s%s", Join(step.inputs), Join(step.outputs),
+                                step.why_on_host.empty() ? "" : "  [" + step.why_on_host + "]")});
+    copies += step.copied_from.has_value();
+  }
+  PrintLine("Steps: %d, of which %d are copies", steps.size(), copies);
+  PrintTable(rows);
+}
+
 int Inspect(const Arguments& arguments) {
+  if (arguments.Has(kPlan)) {
+    PrintPlan(Predictor(MakeConfig(arguments)).Steps());
+    return EXIT_SUCCESS;
+  }
+  for (const Flag& flag : {kNoOptimize, kDevice, kNoFallback}) {
+    PADDLE_ENFORCE(!arguments.Has(flag), errors::InvalidArgument("--%s needs --plan", flag.name));
+  }
   const framework::Model model = framework::LoadModel(arguments.operand);
   PrintVariables("Inputs", model.program.GetFeedTargetNames(), model.program);
   PrintVariables("Outputs", model.program.GetFetchTargetNames(), model.program);
@@ -72,7 +104,7 @@ const CommandRegistrar kRegistrar({
     .operand = "MODEL",
     .summary = "Show a model's inputs, outputs, operators and weights, and what Skiff lacks.",
     .example = "ocr_det",
-    .flags = {},
+    .flags = {kPlan, kNoOptimize, kDevice, kNoFallback},
     .run = Inspect,
 });
 

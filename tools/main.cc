@@ -2,6 +2,8 @@
 #include <cstdlib>
 #include <new>
 
+#include "skiff/phi/backends/plugin.h"
+#include "skiff/phi/common/version.h"
 #include "tools/command.h"
 
 namespace skiff::tools {
@@ -38,7 +40,10 @@ int Dispatch(int argc, char** argv) {
   } else {
     const Command& command = FindCommand(word);
     const std::optional<Arguments> arguments = ParseArguments(command, argc - 1, argv + 1);
-    if (arguments) return command.run(*arguments);
+    if (arguments) {
+      for (const std::string& file : arguments->Values(kPlugin)) phi::LoadPlugin(file);
+      return command.run(*arguments);
+    }
     PrintHelp(command);
   }
   return EXIT_SUCCESS;

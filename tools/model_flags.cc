@@ -39,6 +39,8 @@ Config MakeConfig(const Arguments& arguments) {
   Config config(arguments.operand);
   config.SetCpuMathLibraryNumThreads(arguments.Count(kThreads, 0));
   config.SwitchIrOptim(!arguments.Has(kNoOptimize));
+  if (arguments.Has(kDevice)) config.SetPlace(phi::ParsePlace(arguments.Value(kDevice)));
+  config.SwitchFallback(!arguments.Has(kNoFallback));
   return config;
 }
 

@@ -13,7 +13,12 @@ inline constexpr Flag kLod = {"lod", "NAME=0,5,9",
 inline constexpr Flag kThreads = {"threads", "N", "Default: the cores that the process may use."};
 inline constexpr Flag kNoOptimize = {"no-optimize", nullptr, "Run every operator as written."};
 
-// From the operand, kThreads and kNoOptimize.
+inline constexpr Flag kDevice = {"device", "NAME[:N]",
+                                 "Run on a device: opencl, gpu:0. Default: cpu."};
+inline constexpr Flag kNoFallback = {"no-fallback", nullptr,
+                                     "Refuse operators that the device has no kernel for."};
+
+// From the operand and those of the flags above that the command has.
 Config MakeConfig(const Arguments& arguments);
 
 // The values of a flag of the form NAME=VALUE, under the input that each names.

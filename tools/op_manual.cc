@@ -59,8 +59,8 @@ ManualItem DescribeAttribute(const AttrDef& attr) {
 // Sorted, since the order of registration is the linker's.
 std::vector<std::string> DescribeKeys(const std::string& kernel_name) {
   std::map<std::string, std::set<std::string>> dtypes;
-  for (const phi::Kernel& kernel : phi::KernelFactory::Instance().Kernels(kernel_name)) {
-    const phi::KernelKey key = kernel.key();
+  for (const phi::Kernel* kernel : phi::KernelFactory::Instance().Kernels(kernel_name)) {
+    const phi::KernelKey key = kernel->key();
     dtypes[phi::Format("%s, %s", key.backend(), key.layout())].insert(
         key.dtype() == phi::DataType::ALL_DTYPE ? "ALL_DTYPE" : phi::Print(key.dtype()));
   }

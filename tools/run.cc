@@ -70,7 +70,7 @@ const CommandRegistrar kRegistrar({
     .operand = "MODEL",
     .summary = "Run a model, given as a folder or a program file, on .npy files.",
     .example = "ocr_det --input x=page.npy --output-dir out",
-    .flags = {kInput, kLod, kOutputDir, kThreads, kNoOptimize},
+    .flags = {kInput, kLod, kOutputDir, kThreads, kNoOptimize, kDevice, kNoFallback},
     .run = Run,
 });
 

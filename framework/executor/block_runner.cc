@@ -1,5 +1,6 @@
 #include "skiff/framework/executor/block_runner.h"
 
+#include "skiff/framework/executor/actor_system.h"
 #include "skiff/framework/executor/region_runner.h"
 #include "skiff/phi/core/tensor_array.h"
 
@@ -7,12 +8,12 @@ namespace skiff::framework {
 
 class BlockRunner::ControlFlow final : public BlockContext {
  public:
-  ControlFlow(const Region& region, Workspace* workspace)
+  ControlFlow(const Region& region, Workspace* workspace, ActorSystem* actors)
       : node_(*region.control),
         op_(*node_.op->control_flow()),
         workspace_(workspace),
         call_(node_.Bind(std::bind_front(&Workspace::Tensor, workspace))),
-        body_(*node_.body, region.body, workspace) {}
+        body_(*node_.body, region.body, workspace, actors) {}
 
   void Run() {
     for (const Carried& carried : node_.body->carried) Assign(carried.initial, carried.current);
@@ -41,8 +42,8 @@ class BlockRunner::ControlFlow final : public BlockContext {
  private:
   void Assign(const Value* from, const Value* to) {
     static const phi::DenseTensor unset;
-    phi::Copy(workspace_->dev_ctx(), from != nullptr ? *workspace_->Dense(from) : unset,
-              workspace_->Dense(to));
+    phi::Copy(workspace_->host_ctx(), from != nullptr ? *workspace_->Dense(from) : unset, to->place,
+              /*blocking=*/true, workspace_->Dense(to));
   }
 
   const Node& node_;
@@ -56,14 +57,16 @@ class BlockRunner::ControlFlow final : public BlockContext {
 struct BlockRunner::Part {
   std::unique_ptr<RegionRunner> region;
   std::unique_ptr<ControlFlow> control_flow;
+
+  void Run() const { region ? region->Run() : control_flow->Run(); }
 };
 
 BlockRunner::BlockRunner(const Block& block, const std::vector<Region>& regions,
-                         Workspace* workspace)
-    : block_(block), workspace_(workspace) {
+                         Workspace* workspace, ActorSystem* actors)
+    : block_(block), regions_(regions), workspace_(workspace), actors_(actors) {
   for (const Region& region : regions) {
     if (region.control != nullptr) {
-      parts_.push_back({nullptr, std::make_unique<ControlFlow>(region, workspace)});
+      parts_.push_back({nullptr, std::make_unique<ControlFlow>(region, workspace, actors)});
     } else {
       parts_.push_back({std::make_unique<RegionRunner>(region, workspace), nullptr});
     }
@@ -76,7 +79,8 @@ void BlockRunner::Run() {
   for (const Value* array : block_.arrays) {
     static_cast<phi::TensorArray*>(workspace_->Tensor(array))->elements().clear();
   }
-  for (const Part& part : parts_) part.region ? part.region->Run() : part.control_flow->Run();
+  if (actors_ != nullptr) return actors_->Run(regions_, [this](int part) { parts_[part].Run(); });
+  for (const Part& part : parts_) part.Run();
 }
 
 }  // namespace skiff::framework

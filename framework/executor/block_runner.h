@@ -7,11 +7,15 @@
 
 namespace skiff::framework {
 
-// Runs a block's regions in order, and lets its control-flow operators run theirs. Everything is
+class ActorSystem;
+
+// Runs a block's regions, and lets its control-flow operators run theirs. Everything is
 // bound once, so a loop's next iteration costs no more than a model's next run.
 class BlockRunner {
  public:
-  BlockRunner(const Block& block, const std::vector<Region>& regions, Workspace* workspace);
+  // Without `actors`, the regions run in order on the calling thread.
+  BlockRunner(const Block& block, const std::vector<Region>& regions, Workspace* workspace,
+              ActorSystem* actors);
   ~BlockRunner();
 
   void Run();
@@ -21,7 +25,9 @@ class BlockRunner {
   struct Part;
 
   const Block& block_;
+  const std::vector<Region>& regions_;
   Workspace* workspace_;
+  ActorSystem* actors_;
   std::vector<Part> parts_;
 };
 

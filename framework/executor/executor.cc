@@ -13,8 +13,8 @@ std::vector<StepInfo> ExecutorPrepareContext::Steps() const {
   return DescribeSteps(runner_->plan());
 }
 
-Executor::Executor(phi::Place place, int threads) : threads_(threads) {
-  PADDLE_ENFORCE_EQ(place, phi::CPUPlace(), errors::Unavailable("there is no device %s", place));
+Executor::Executor(phi::Place place, int threads) : place_(place), threads_(threads) {
+  phi::GetAllocator(place);  // Throws if there is no such device.
 }
 
 std::vector<phi::DenseTensor> Executor::Run(const ProgramDesc& program, Scope* scope,
@@ -31,8 +31,13 @@ std::unique_ptr<ExecutorPrepareContext> Executor::Prepare(const ProgramDesc& pro
                                                           const std::vector<std::string>& fetches,
                                                           const PrepareOptions& options) const {
   PADDLE_ENFORCE_NOT_NULL(scope, errors::InvalidArgument("the executor needs a scope"));
+  PADDLE_ENFORCE(
+      options.place == phi::CPUPlace() || options.place == place_,
+      errors::InvalidArgument("an executor on %s cannot prepare for %s", place_, options.place));
+  PrepareOptions on_place = options;
+  on_place.place = place_;
   return std::make_unique<ExecutorPrepareContext>(std::make_unique<Runner>(
-      framework::Prepare(program, scope, {feeds, fetches}, options), scope, threads_));
+      framework::Prepare(program, scope, {feeds, fetches}, on_place), scope, threads_));
 }
 
 std::vector<phi::DenseTensor> Executor::RunPreparedContext(ExecutorPrepareContext* prepared,
@@ -44,9 +49,9 @@ std::vector<phi::DenseTensor> Executor::RunPreparedContext(ExecutorPrepareContex
     *runner.feed(i) = given == feeds.end() ? phi::DenseTensor() : given->second;
   }
   runner.Run();
-  const phi::DeviceContext host(phi::HostAllocator());
   std::vector<phi::DenseTensor> results(graph.fetches.size());
-  for (size_t i = 0; i < results.size(); ++i) phi::Copy(host, *runner.fetch(i), &results[i]);
+  for (size_t i = 0; i < results.size(); ++i)
+    results[i] = phi::CopyTo(*runner.fetch(i), phi::CPUPlace());
   return results;
 }
 

@@ -31,7 +31,8 @@ class ExecutorPrepareContext {
 };
 
 // Persistable variables are read from the scope on every run, and those that the program writes are
-// written back to it. Results are row-major, and have memory of their own.
+// written back to it, each on the place where it was at Prepare. Feeds are on the host. So are the
+// results, which are row-major and have memory of their own.
 class Executor {
  public:
   // 0 threads means one for each core that the process may use.
@@ -51,6 +52,7 @@ class Executor {
                                                           const FeedMap& feeds);
 
  private:
+  phi::Place place_;
   int threads_;
 };
 

@@ -1,151 +1,31 @@
 #include "skiff/framework/executor/plan.h"
 
-#include <algorithm>
-
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
+#include "skiff/framework/executor/region_cutter.h"
 #include "skiff/framework/passes/kernel_selector.h"
 #include "skiff/framework/passes/pass.h"
 
 namespace skiff::framework {
 namespace {
 
-// `inputs`, and then the tensors that override the node's attributes.
-Values WithAttrTensors(const Node& node, Values inputs = {}) {
-  for (const Values& tensors : node.attr_tensors) {
-    inputs.insert(inputs.end(), tensors.begin(), tensors.end());
-  }
-  return inputs;
+StepInfo Describe(const Node& node, const Region& region, int depth) {
+  StepInfo step{.type = node.type(), .depth = depth, .actor = region.id, .lane = region.lane};
+  if (node.kernel != nullptr) step.key = node.kernel->key();
+  for (const Value* value : node.Reads()) step.inputs.push_back(value->name);
+  for (const Value* value : node.Writes()) step.outputs.push_back(value->name);
+  step.place = node.IsCopy() ? node.Writes()[0]->place : node.place;
+  if (node.IsCopy()) step.copied_from = node.Reads()[0]->place;
+  if (node.why_on_host != nullptr) step.why_on_host = node.why_on_host;
+  return step;
 }
 
-// The values whose elements a node looks at.
-Values ElementReads(const Node& node) {
-  Values inputs;
-  for (size_t i = 0; i < node.inputs.size(); ++i) {
-    if (node.proto().inputs[i].meta_only) continue;
-    inputs.insert(inputs.end(), node.inputs[i].begin(), node.inputs[i].end());
-  }
-  return WithAttrTensors(node, std::move(inputs));
-}
-
-// The values whose elements must be there when the node reshapes.
-Values ReshapeReads(const PlannedStep& step) {
-  return step.at_reshape ? ElementReads(*step.node) : WithAttrTensors(*step.node);
-}
-
-class RegionCutter {
- public:
-  explicit RegionCutter(Plan* plan) : plan_(plan), from_shapes_(plan->graph.num_values()) {
-    plan->last_use.assign(plan->graph.num_values(), Plan::kOwnMemory);
-  }
-
-  std::vector<Region> Cut(const Block& block) {
-    std::vector<Region> regions;
-    absl::flat_hash_set<const Value*> computed;  // By the open region, when it runs.
-    bool open = false;
-    for (const PlannedStep& step : FindShapeArithmetic(block)) {
-      const Node& node = *step.node;
-      if (node.body) {
-        regions.push_back({{}, {}, {}, &node, Cut(*node.body)});
-        open = false;
-        continue;
-      }
-      for (const Value* value : ReshapeReads(step)) open = open && !computed.contains(value);
-      if (!open) {
-        regions.emplace_back();
-        computed.clear();
-      }
-      regions.back().steps.push_back(step);
-      if (!step.at_reshape) {
-        for (const Value* value : node.Writes()) computed.insert(value);
-      }
-      open = !node.HasDataDependentShape();
-    }
-    for (Region& region : regions) {
-      FindInputs(&region);
-      FindLifetimes(region);
-    }
-    return regions;
-  }
-
- private:
-  bool FromShapes(const Value* value) const {
-    return value->is_constant() || from_shapes_[value->id];
-  }
-
-  std::vector<PlannedStep> FindShapeArithmetic(const Block& block) {
-    std::vector<PlannedStep> steps;
-    for (const Node& node : block.nodes) {
-      const bool from_shapes =
-          node.IsPure() && !node.HasDataDependentShape() &&
-          std::ranges::all_of(node.Reads(), &Value::is_dense) &&
-          std::ranges::all_of(ElementReads(node), std::bind_front(&RegionCutter::FromShapes, this));
-      for (const Value* value : node.Writes()) from_shapes_[value->id] = from_shapes;
-      steps.push_back({&node, false});
-    }
-    absl::flat_hash_set<const Value*> needed;
-    for (auto step = steps.rbegin(); step != steps.rend(); ++step) {
-      step->at_reshape = std::ranges::any_of(step->node->Writes(), [&](const Value* value) {
-        return FromShapes(value) && needed.contains(value);
-      });
-      for (const Value* value : ReshapeReads(*step)) needed.insert(value);
-    }
-    return steps;
-  }
-
-  static void FindInputs(Region* region) {
-    absl::flat_hash_set<const Value*> seen;
-    absl::flat_hash_set<const Value*> seen_for_shape;
-    for (const PlannedStep& step : region->steps) {
-      for (const Value* value : step.node->Reads()) {
-        if (value->is_dense() && !value->is_constant() && seen.insert(value).second) {
-          region->inputs.push_back(value);
-        }
-      }
-      for (const Value* value : ReshapeReads(step)) {
-        if (!value->is_constant() && seen_for_shape.insert(value).second) {
-          region->shape_inputs.push_back(value);
-        }
-      }
-      for (const Value* value : step.node->Writes()) {
-        seen.insert(value);
-        seen_for_shape.insert(value);
-      }
-    }
-  }
-
-  void FindLifetimes(const Region& region) {
-    absl::flat_hash_map<const Node*, int> index_of;
+void DescribeRegions(const std::vector<Region>& regions, int depth, std::vector<StepInfo>* steps) {
+  for (const Region& region : regions) {
     for (const PlannedStep& step : region.steps) {
-      index_of.emplace(step.node, static_cast<int>(index_of.size()));
+      steps->push_back(Describe(*step.node, region, depth));
     }
-    for (const PlannedStep& step : region.steps) {
-      if (step.at_reshape || step.node->HasDataDependentShape()) continue;
-      for (const Value* value : step.node->Writes()) {
-        bool local = value->is_dense() && value->exports == 0 &&
-                     value->meta.layout() != phi::DataLayout::PACKED;
-        int last = index_of[step.node];
-        for (const Node* reader : value->readers) {
-          const auto found = index_of.find(reader);
-          local = local && found != index_of.end();
-          if (local) last = std::max(last, found->second);
-        }
-        if (local) plan_->last_use[value->id] = last;
-      }
-    }
-  }
-
-  Plan* plan_;
-  std::vector<bool> from_shapes_;  // By value id: it depends on nothing but constants and dims.
-};
-
-void DescribeBlock(const Block& block, int depth, std::vector<StepInfo>* steps) {
-  for (const Node& node : block.nodes) {
-    StepInfo step{node.type(), node.kernel ? node.kernel->key() : phi::KernelKey(), {}, {}, depth};
-    for (const Value* value : node.Reads()) step.inputs.push_back(value->name);
-    for (const Value* value : node.Writes()) step.outputs.push_back(value->name);
-    steps->push_back(std::move(step));
-    if (node.body) DescribeBlock(*node.body, depth + 1, steps);
+    if (region.control == nullptr) continue;
+    steps->push_back(Describe(*region.control, region, depth));
+    DescribeRegions(region.body, depth + 1, steps);
   }
 }
 
@@ -153,18 +33,34 @@ void DescribeBlock(const Block& block, int depth, std::vector<StepInfo>* steps) 
 
 std::shared_ptr<const Plan> Prepare(const ProgramDesc& program, Scope* scope,
                                     const ImportOptions& import, const PrepareOptions& options) {
+  PADDLE_ENFORCE(!options.place.is_pinned(),
+                 errors::InvalidArgument("%s is memory, and runs nothing", options.place));
+  phi::GetAllocator(options.place);  // Loads the device's kernels, or says why there is no device.
   auto plan = std::make_shared<Plan>();
+  plan->graph.device = options.place;
+  plan->graph.may_fall_back = options.fallback;
   ImportProgram(program, scope, import, &plan->graph);
   RunPasses(options, &plan->graph);
   KernelSelector(&plan->graph, options.preferred_layout).SelectAll();
-  plan->regions = RegionCutter(plan.get()).Cut(plan->graph.main);
+  CutIntoRegions(plan.get());
   return plan;
 }
 
 std::vector<StepInfo> DescribeSteps(const Plan& plan) {
   std::vector<StepInfo> steps;
-  DescribeBlock(plan.graph.main, 0, &steps);
+  DescribeRegions(plan.regions, 0, &steps);
   return steps;
+}
+
+std::string DescribeActor(const Region& region) {
+  const Node& first = region.control != nullptr ? *region.control : *region.steps.front().node;
+  if (region.lane == Lane::kCopyIn || region.lane == Lane::kCopyOut) {
+    return phi::Format("actor %d, which copies %s from %s to %s", region.id, first.Reads()[0]->name,
+                       first.Reads()[0]->place, first.Writes()[0]->place);
+  }
+  const Node& last = region.control != nullptr ? first : *region.steps.back().node;
+  return phi::Format("actor %d, which runs %s%s on %s", region.id, first.type(),
+                     &last == &first ? "" : " to " + last.type(), last.place);
 }
 
 }  // namespace skiff::framework

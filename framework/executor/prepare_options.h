@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "skiff/phi/common/layout.h"
+#include "skiff/phi/common/place.h"
 
 namespace skiff::framework {
 
@@ -14,6 +15,11 @@ struct PrepareOptions {
   std::vector<std::string> skipped_passes = {};
   // If set, every operator is asked for its kernel of this layout, whatever it would choose.
   phi::DataLayout preferred_layout = phi::DataLayout::ALL_LAYOUT;
+  // The device that runs every operator that it can. Feeds and fetches are on the host all the
+  // same.
+  phi::Place place = phi::CPUPlace();
+  // Off, an operator with no kernel on that device is refused, and does not run on the CPU.
+  bool fallback = true;
 };
 
 // The passes, in the order in which they run.

@@ -3,6 +3,7 @@
 #include <deque>
 #include <vector>
 
+#include "skiff/framework/executor/arena_layout.h"
 #include "skiff/framework/executor/step.h"
 #include "skiff/framework/executor/workspace.h"
 
@@ -20,7 +21,6 @@ class RegionRunner {
   struct Seen {
     const phi::DenseTensor* tensor;
     phi::MetaTensor meta = phi::MetaTensor();
-    const std::byte* memory = nullptr;  // Views point into it.
   };
   struct SeenElements {
     const phi::DenseTensor* tensor;
@@ -30,15 +30,19 @@ class RegionRunner {
   bool IsCurrent() const;
   void Reshape();
   void PlaceOutputs();
+  void BindOutsideArena();
   void RunObserved();
 
   const Region& region_;
   Workspace* workspace_;
+  const phi::DeviceContext& dev_ctx_;
+  Arena& arena_;
   std::deque<Step> steps_;
   std::vector<const Step*> to_run_;  // Without shape arithmetic, views and empty results.
 
   bool reshaped_ = false;
-  const std::byte* arena_ = nullptr;
+  int arena_generation_ = 0;
+  OutsideArena outside_;
   std::vector<Seen> inputs_;
   std::vector<SeenElements> shape_inputs_;
 };

@@ -1,6 +1,7 @@
 #include "skiff/framework/executor/runner.h"
 
 #include "absl/cleanup/cleanup.h"
+#include "skiff/framework/executor/actor_system.h"
 
 namespace skiff::framework {
 namespace {
@@ -20,6 +21,10 @@ void CheckAgainstPlan(const char* kind, const Value& value, phi::DenseTensor* te
   PADDLE_ENFORCE(tensor->layout() == phi::DataLayout::NCHW && tensor->HasMemoryForDims(),
                  errors::InvalidArgument("%s %s must be row-major, with memory for its shape %s",
                                          kind, value.name, tensor->dims()));
+  // The plan's copies are fixed, and nothing moves that they do not show.
+  PADDLE_ENFORCE(value.place.is_host() ? tensor->place().is_host() : tensor->place() == value.place,
+                 errors::InvalidArgument("%s %s must be on %s, but is on %s", kind, value.name,
+                                         value.place, tensor->place()));
   try {
     phi::CheckLoD(tensor->lod(), tensor->rank() == 0 ? 1 : tensor->dims()[0]);
   } catch (phi::EnforceNotMet& error) {
@@ -33,7 +38,10 @@ void CheckAgainstPlan(const char* kind, const Value& value, phi::DenseTensor* te
 Runner::Runner(std::shared_ptr<const Plan> plan, Scope* scope, int threads)
     : plan_(std::move(plan)),
       workspace_(*plan_, threads),
-      main_(plan_->graph.main, plan_->regions, AdoptStates(scope)) {}
+      actors_(plan_->spans_places ? std::make_unique<ActorSystem>(&workspace_) : nullptr),
+      main_(plan_->graph.main, plan_->regions, AdoptStates(scope), actors_.get()) {}
+
+Runner::~Runner() = default;
 
 Workspace* Runner::AdoptStates(Scope* scope) {
   for (const State& state : plan_->graph.states) {
@@ -48,13 +56,12 @@ void Runner::Run() {
                  errors::PreconditionNotMet("the predictor is already running; Clone it to use it "
                                             "from another thread"));
   const absl::Cleanup finish = [this] {
-    workspace_.dev_ctx().RestWorkers();
+    workspace_.host_ctx().RestWorkers();
     running_ = false;
   };
   RunChecked();
-  workspace_.dev_ctx()
-      .scratch()
-      .Consolidate();  // So that the second run already allocates nothing.
+  // So that the second run already allocates nothing.
+  workspace_.host_ctx().scratch().Consolidate();
 }
 
 void Runner::RunChecked() {
@@ -73,7 +80,8 @@ void Runner::RunChecked() {
   }
   for (size_t i = 0; i < states_.size(); ++i) {
     if (const Value* final = graph.states[i].final) {
-      phi::Copy(workspace_.dev_ctx(), *workspace_.Dense(final), states_[i]);
+      phi::Copy(workspace_.host_ctx(), *workspace_.Dense(final), graph.states[i].place,
+                /*blocking=*/true, states_[i]);
     }
   }
 }

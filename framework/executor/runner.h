@@ -13,6 +13,7 @@ class Runner {
  public:
   // The plan's states live in `scope`, which must outlive the runner.
   Runner(std::shared_ptr<const Plan> plan, Scope* scope, int threads);
+  ~Runner();
 
   const Plan& plan() const { return *plan_; }
   // These stay where they are, whatever the shapes.
@@ -29,6 +30,7 @@ class Runner {
   std::shared_ptr<const Plan> plan_;
   Workspace workspace_;
   std::vector<phi::DenseTensor*> states_;
+  std::unique_ptr<ActorSystem> actors_;  // Only if the plan spans places.
   BlockRunner main_;
   std::atomic<bool> running_ = false;
 };

@@ -97,6 +97,16 @@ void Step::Plan(const phi::DeviceContext& dev_ctx) {
                         plan_.get());
 }
 
+void RunToEnd(const phi::DeviceContext& dev_ctx, const std::function<void()>& queue) {
+  try {
+    queue();
+  } catch (...) {
+    dev_ctx.Wait();  // If this throws too, its failure was the earlier one.
+    throw;
+  }
+  dev_ctx.Wait();
+}
+
 std::unique_ptr<phi::MetaTensor> NewTensorFor(const Value& value) {
   std::unique_ptr<phi::MetaTensor> tensor;
   switch (value.meta.type()) {

@@ -57,6 +57,10 @@ class Step {
   bool has_work_ = true;
 };
 
+// Calls `queue`, and returns or throws only when all that it queued on the context has ended, so
+// that the memory can be freed either way.
+void RunToEnd(const phi::DeviceContext& dev_ctx, const std::function<void()>& queue);
+
 // An unset tensor of the value's type and layout.
 std::unique_ptr<phi::MetaTensor> NewTensorFor(const Value& value);
 

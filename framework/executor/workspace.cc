@@ -1,11 +1,28 @@
 #include "skiff/framework/executor/workspace.h"
 
 #include "skiff/framework/executor/step.h"
+#include "skiff/phi/backends/context_pool.h"
 
 namespace skiff::framework {
 
+std::byte* Arena::Reserve(phi::Allocator& allocator, size_t bytes) {
+  if (memory_.bytes() == nullptr || bytes > size_) {
+    ++generation_;  // First, since the old memory is gone even if there is no new.
+    memory_.Reserve(allocator, bytes);
+    size_ = bytes;
+  }
+  return memory_.bytes();
+}
+
 Workspace::Workspace(const Plan& plan, int threads)
-    : plan_(plan), dev_ctx_(threads), tensors_(plan.graph.num_values()) {}
+    : plan_(plan), host_ctx_(threads), tensors_(plan.graph.num_values()) {}
+
+const phi::DeviceContext& Workspace::dev_ctx(Lane lane) {
+  if (lane == Lane::kHost) return host_ctx_;
+  std::unique_ptr<phi::DeviceContext>& context = contexts_[static_cast<int>(lane)];
+  if (!context) context = phi::NewDeviceContext(plan_.graph.device);
+  return *context;
+}
 
 phi::MetaTensor* Workspace::Tensor(const Value* value) {
   phi::MetaTensor*& tensor = tensors_[value->id];

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <memory>
 #include <vector>
 
@@ -8,13 +9,31 @@
 
 namespace skiff::framework {
 
-// All that one user of a plan changes: a tensor for each value, the arena, threads and scratch.
+// The regions of a lane run one after another, and keep nothing in the arena between runs, so they
+// all share it. It only grows, and then it moves.
+class Arena {
+ public:
+  std::byte* Reserve(phi::Allocator& allocator, size_t bytes);
+  // Changes whenever it has moved.
+  int generation() const { return generation_; }
+
+ private:
+  phi::DenseTensor memory_;
+  size_t size_ = 0;
+  int generation_ = 0;
+};
+
+// All that one user of a plan changes: a tensor for each value, and for each lane an arena and a
+// context with its threads or stream and its scratch.
 class Workspace {
  public:
   Workspace(const Plan& plan, int threads);
 
   const Plan& plan() const { return plan_; }
-  const phi::CPUContext& dev_ctx() const { return dev_ctx_; }
+  const phi::CPUContext& host_ctx() const { return host_ctx_; }
+  // Off the host's lane it is of the plan's device, and is made on first use.
+  const phi::DeviceContext& dev_ctx(Lane lane);
+  Arena& arena(Lane lane) { return arenas_[static_cast<int>(lane)]; }
 
   // Made on first use. A constant's is the plan's own, and must not be written.
   phi::MetaTensor* Tensor(const Value* value);
@@ -24,19 +43,16 @@ class Workspace {
   // Makes a tensor of a Scope stand for the value. Only before any other use of it.
   void Adopt(const Value* value, phi::DenseTensor* tensor) { tensors_[value->id] = tensor; }
 
-  // Regions run one after another, and keep nothing in the arena between runs, so they all share
-  // it. It only grows, and then it moves.
-  std::byte* ReserveArena(size_t bytes) { return arena_.Reserve(dev_ctx_.allocator(), bytes); }
-  const std::byte* arena() const { return arena_.bytes(); }
-
+  bool is_watched() const { return static_cast<bool>(observer); }
   Observer observer;
 
  private:
   const Plan& plan_;
-  phi::CPUContext dev_ctx_;
+  phi::CPUContext host_ctx_;
+  std::array<std::unique_ptr<phi::DeviceContext>, kLanes> contexts_;
+  std::array<Arena, kLanes> arenas_;
   std::vector<phi::MetaTensor*> tensors_;  // By value id.
   std::vector<std::unique_ptr<phi::MetaTensor>> owned_;
-  phi::DenseTensor arena_;
 };
 
 }  // namespace skiff::framework

@@ -60,6 +60,8 @@ Node DecodeCurrent(const OpInfo& info, const OpDesc& desc, const NameResolver& n
   const OpProto& proto = info.proto;
   RefuseUnknownInputs(proto, desc);
   Node node(info);
+  node.host_only =
+      desc.HasAttr("op_device") && desc.GetAttr("op_device").As<std::string>() == "cpu";
   for (size_t i = 0; i < proto.inputs.size(); ++i) {
     const SlotDef& slot = proto.inputs[i];
     for (const std::string& name : Checked(slot, desc.Input(slot.name), "input")) {

@@ -29,7 +29,8 @@ void Collect(Block* block, std::vector<Node*>* nodes) {
 
 Node* Value::SoleReader() const {
   const bool sole = readers.size() == 1 && exports == 0 && producer != nullptr &&
-                    readers[0]->block == producer->block;
+                    readers[0]->block == producer->block &&
+                    readers[0]->host_only == producer->host_only;
   return sole ? readers[0] : nullptr;
 }
 
@@ -63,6 +64,21 @@ bool Node::HasDataDependentShape() const {
 Values Node::Reads() const {
   Values all;
   Flatten(inputs, &all);
+  Flatten(attr_tensors, &all);
+  return all;
+}
+
+Values Node::AttrReads() const {
+  Values all;
+  Flatten(attr_tensors, &all);
+  return all;
+}
+
+Values Node::ElementReads() const {
+  Values all;
+  for (size_t i = 0; i < inputs.size(); ++i) {
+    if (!proto().inputs[i].meta_only) all.insert(all.end(), inputs[i].begin(), inputs[i].end());
+  }
   Flatten(attr_tensors, &all);
   return all;
 }
@@ -136,6 +152,7 @@ Node* Graph::Insert(Block* block, const Node* next, std::string_view type,
   Node node(OpInfoMap::Instance().Get(type));
   const OpProto& proto = node.proto();
   node.origin = next != nullptr ? next->origin : "after the last operator";
+  node.host_only = next != nullptr && next->host_only;
   for (const auto& [slot, value] : inputs) {
     if (value != nullptr) node.inputs[proto.InputIndex(slot)].push_back(value);
   }
@@ -184,10 +201,14 @@ void Graph::DropAttrTensors(Node* node, size_t attr) {
   for (Value* value : std::exchange(node->attr_tensors[attr], {})) RemoveReader(value, node);
 }
 
-void Graph::ForEachNode(const std::function<void(Node*)>& visit) {
+std::vector<Node*> Graph::Nodes() {
   std::vector<Node*> nodes;
   Collect(&main, &nodes);
-  for (Node* node : nodes) {
+  return nodes;
+}
+
+void Graph::ForEachNode(const std::function<void(Node*)>& visit) {
+  for (Node* node : Nodes()) {
     if (node->block != nullptr) visit(node);
   }
 }

@@ -27,6 +27,7 @@ struct Value {
   phi::MetaTensor declared;
   // Released as soon as nothing uses it, so that a weight is never held beside its packed copy.
   phi::DenseTensor constant;
+  phi::Place place;  // Settled when kernels are chosen.
   Node* producer = nullptr;
   std::vector<Node*> readers;  // Once for each use.
   int exports = 0;             // Uses from outside the nodes: as a fetch, state or carried value.
@@ -35,7 +36,7 @@ struct Value {
   bool is_dense() const { return meta.type() == phi::TensorType::kDense; }
   bool is_used() const { return !readers.empty() || exports > 0; }
   bool HasRank(int rank) const { return meta.rank_known() && meta.rank() == rank; }
-  // The one node that uses it, if that is in its producer's block; otherwise null.
+  // The one node that uses it, if that is in its producer's block and has its op_device. Else null.
   Node* SoleReader() const;
 };
 
@@ -53,7 +54,12 @@ struct Node {
   std::vector<Values> outputs;
   std::unique_ptr<Block> body;  // Of a control-flow operator.
 
+  bool host_only = false;     // Its op_device is cpu.
+  bool is_transform = false;  // It was inserted to give a kernel what it needs.
+
   // Set when its kernel is chosen. `function` is the kernel's, or one of its packers.
+  phi::Place place;
+  const char* why_on_host = nullptr;
   const phi::Kernel* kernel = nullptr;
   const phi::Function* function = nullptr;
 
@@ -73,10 +79,14 @@ struct Node {
   bool HasAttrTensors() const;
   // Its dense outputs depend on its inputs alone, and writing them is all that it does.
   bool IsPure() const;
+  bool IsCopy() const { return proto().copies_to != nullptr; }
   // Its maker says so, or it takes a dense tensor out of an array, into which InferMeta cannot see.
   bool HasDataDependentShape() const;
   // Inputs, then attribute tensors.
   Values Reads() const;
+  Values AttrReads() const;
+  // Without the inputs of which it reads only the metadata.
+  Values ElementReads() const;
   Values Writes() const;
   // Its arguments, with the tensor that `tensor_of` gives for each value.
   OperatorCall Bind(const std::function<phi::MetaTensor*(Value*)>& tensor_of) const;
@@ -84,6 +94,16 @@ struct Node {
   OperatorCall BindMeta() const;
   // "in operator relu (block 0, operator 7): X = a float32[2, 3] -> Out = b".
   std::string Describe(const OperatorCall& call) const;
+  // Returns what `action` does, and adds the node's description to what it throws.
+  template <typename Action>
+  auto Explained(const Action& action) const {
+    try {
+      return action();
+    } catch (phi::EnforceNotMet& error) {
+      error.AddContext(Describe(BindMeta()));
+      throw;
+    }
+  }
 };
 
 // A variable of an outer block that an inner block writes. `current` starts as `initial` (or unset,
@@ -106,6 +126,7 @@ struct State {
   std::string name;
   Value* initial;
   Value* final;
+  phi::Place place;  // Where it was at Prepare, and stays. The host, if it was nowhere.
 };
 
 class Graph {
@@ -121,7 +142,8 @@ class Graph {
   int num_values() const { return static_cast<int>(values_.size()); }
 
   // Both link the node to its values, and work out its outputs' metadata. Insert puts a new node
-  // before `next`, or else at the end of `block`; it skips null values, and decodes `attrs`.
+  // before `next`, or else at the end of `block`; it skips null values, decodes `attrs`, and takes
+  // the op_device of `next`.
   Node* Append(Block* block, Node node) { return Link(block, block->nodes.end(), std::move(node)); }
   Node* Insert(Block* block, const Node* next, std::string_view type, const NamedValues& inputs,
                const AttributeMap& attrs, const NamedValues& outputs);
@@ -136,9 +158,13 @@ class Graph {
   static void ReplaceReads(Value* from, Value* to);
   static void DropAttrTensors(Node* node, size_t attr);
 
-  // Visits the nodes that exist now, in order, and an operator's body before what follows it.
-  // `visit` may insert and erase; erased nodes are skipped.
+  // In order, with an operator's body before what follows it.
+  std::vector<Node*> Nodes();
+  // Visits the nodes that exist now. `visit` may insert and erase; erased nodes are skipped.
   void ForEachNode(const std::function<void(Node*)>& visit);
+
+  phi::Place device;  // Where it is to run, as far as it can.
+  bool may_fall_back = true;
 
   Block main;
   Values feeds;

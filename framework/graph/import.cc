@@ -32,7 +32,7 @@ class Importer {
       const VarDesc* var = program_.Block(0).FindVar(name);
       if (var == nullptr || !var->Persistable() || var->GetType() != VarType::DENSE_TENSOR)
         continue;
-      graph_->states.push_back({name, nullptr, Export(Read(name))});
+      graph_->states.push_back({name, nullptr, Export(Read(name)), PlaceInScope(name)});
     }
   }
 
@@ -47,6 +47,12 @@ class Importer {
   static Value* Export(Value* value) {
     if (value != nullptr) ++value->exports;
     return value;
+  }
+
+  phi::Place PlaceInScope(const std::string& name) const {
+    const Variable* var = scope_->FindVar(name);
+    const bool is_dense = var != nullptr && var->IsType<phi::DenseTensor>();
+    return is_dense ? var->Get<phi::DenseTensor>().place() : phi::CPUPlace();
   }
 
   static std::optional<int> SubBlock(const OpDesc& op) {
@@ -105,12 +111,14 @@ class Importer {
     const phi::DenseTensor& tensor = scope_->GetTensor(name);
     PADDLE_ENFORCE(tensor.initialized(), errors::NotFound("the weight %s holds no data", name));
     value->meta = tensor;
-    if (options_.freeze_weights && !written_[0]->contains(name)) {
+    value->place = tensor.place();
+    // Passes read the elements of constants, so those must be on the host.
+    if (options_.freeze_weights && !written_[0]->contains(name) && tensor.place().is_host()) {
       value->constant = tensor;
       scope_->EraseVar(name);
     } else {
       value->meta.set_dims(phi::DDim::Filled(tensor.rank(), phi::kUnknownDim));
-      graph_->states.push_back({name, value, nullptr});
+      graph_->states.push_back({name, value, nullptr, tensor.place()});
     }
     return value;
   }

@@ -31,6 +31,25 @@ class Config {
   void SetCpuMathLibraryNumThreads(int threads) { threads_ = threads; }
   int cpu_math_library_num_threads() const { return threads_; }
 
+  // The device that runs every operator for which it has a kernel: phi::ParsePlace("opencl").
+  // Inputs and outputs are on the host all the same.
+  void SetPlace(phi::Place place) { options_.place = place; }
+  phi::Place place() const { return options_.place; }
+  // Paddle's ways to say that. Memory is taken as it is needed, so the pool's size is ignored.
+  void EnableUseGpu(uint64_t /*memory_pool_init_size_mb*/, int device_id = 0) {
+    SetPlace(phi::GPUPlace(device_id));
+  }
+  void DisableGpu() {
+    if (use_gpu()) SetPlace(phi::CPUPlace());
+  }
+  bool use_gpu() const { return place().backend() == phi::Backend::GPU; }
+  void EnableXpu() { SetPlace(phi::XPUPlace()); }
+  void EnableCustomDevice(const std::string& name, int device_id = 0) {
+    SetPlace(phi::CustomPlace(name, device_id));
+  }
+  // Off, a model with an operator that the device cannot run is refused, naming all such.
+  void SwitchFallback(bool on = true) { options_.fallback = on; }
+
   void SwitchIrOptim(bool on = true) { options_.optimize = on; }
   bool ir_optim() const { return options_.optimize; }
   // Accepts names that it does not know.

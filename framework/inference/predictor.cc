@@ -39,8 +39,8 @@ struct Predictor::Own {
   static framework::Scope CopyOf(const framework::Scope& scope) {
     framework::Scope copy;
     for (const std::string& name : scope.LocalVarNames()) {
-      phi::Copy(phi::DeviceContext(phi::HostAllocator()), scope.GetTensor(name),
-                copy.Var(name)->GetMutable<phi::DenseTensor>());
+      const phi::DenseTensor& tensor = scope.GetTensor(name);
+      copy.SetTensor(name, phi::CopyTo(tensor, tensor.place()));
     }
     return copy;
   }

@@ -1,7 +1,7 @@
 #include <cstring>
 
 #include "skiff/framework/inference/predictor.h"
-#include "skiff/phi/core/device_context.h"
+#include "skiff/phi/backends/cpu/cpu_context.h"
 
 namespace skiff {
 
@@ -40,7 +40,7 @@ void Tensor::CopyIn(phi::DataType dtype, const void* data) {
 }
 
 void Tensor::CopyFrom(const phi::DenseTensor& source) {
-  phi::Copy(phi::DeviceContext(phi::HostAllocator()), source, &Writable());
+  phi::Copy(phi::CPUContext(), source, &Writable());
 }
 
 void Tensor::CopyOut(const void* elements, void* data) const {

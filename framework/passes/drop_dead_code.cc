@@ -8,8 +8,7 @@ namespace skiff::framework {
 namespace {
 
 void DropDeadCode(Graph* graph) {
-  std::vector<Node*> nodes;
-  graph->ForEachNode([&](Node* node) { nodes.push_back(node); });
+  std::vector<Node*> nodes = graph->Nodes();
   std::ranges::reverse(nodes);  // Readers first, so that one sweep finds whole dead chains.
   for (Node* node : nodes) {
     if (!node->IsPure()) continue;

@@ -4,142 +4,167 @@
 
 #include <algorithm>
 
-#include "skiff/framework/executor/step.h"
 #include "skiff/framework/graph/static_inference.h"
-#include "skiff/framework/registry/signature.h"
-#include "skiff/phi/backends/cpu/cpu_context.h"
-#include "skiff/phi/core/kernel_factory.h"
+#include "skiff/framework/passes/evaluate.h"
+#include "skiff/framework/passes/kernel_lookup.h"
+#include "skiff/framework/passes/placement.h"
+#include "skiff/phi/backends/context_pool.h"
 
 namespace skiff::framework {
 namespace {
 
+using phi::Backend;
+using phi::CPUPlace;
 using phi::DataLayout;
 using phi::DataType;
-using phi::TensorType;
 
 // Below rank 3, channels-last is row-major.
-bool LayoutMatters(const Value& value) { return !value.meta.rank_known() || value.meta.rank() > 2; }
+bool LayoutMatters(const Value& value) {
+  return value.is_dense() && (!value.meta.rank_known() || value.meta.rank() > 2);
+}
 
-// A kernel casts its arguments down from MetaTensor unchecked, so this must hold for each of them.
-void CheckVariableTypes(const std::vector<Values>& slots,
-                        const std::vector<phi::TensorArgDef>& defs) {
-  for (size_t i = 0; i < slots.size(); ++i) {
-    for (const Value* value : slots[i]) {
-      PADDLE_ENFORCE(defs[i].type == TensorType::kAny || defs[i].type == value->meta.type(),
-                     errors::InvalidArgument("%s is a %s where the kernel takes a %s", value->name,
-                                             value->meta.type(), defs[i].type));
-    }
-  }
+phi::Place PlaceOf(const phi::TensorArgDef& argument, const Node& node) {
+  return argument.backend == Backend::CPU ? CPUPlace() : node.place;
 }
 
 }  // namespace
 
 void KernelSelector::SelectAll() {
-  SelectBlock(&graph_->main);
+  Placement placement(graph_);
+  SelectBlock(&graph_->main, &placement);
+  placement.CheckFallbacks();
   const Site end{&graph_->main, nullptr};
-  for (Value*& fetch : graph_->fetches) MakeRowMajor(end, &fetch);
-  for (State& state : graph_->states) MakeRowMajor(end, &state.final);
+  for (Value*& fetch : graph_->fetches) Export(end, &fetch, CPUPlace());
+  for (State& state : graph_->states) {
+    Export(end, &state.final, state.place == graph_->device ? state.place : CPUPlace());
+  }
 }
 
-void KernelSelector::SelectBlock(Block* block) {
+void KernelSelector::SelectBlock(Block* block, Placement* placement) {
   // Transforms go before the node in hand, so the loop does not meet them.
   for (Node& node : block->nodes) {
-    if (!node.body) {
-      Select(&node);
+    if (node.body) {
+      SelectControlFlow(&node, placement);
       continue;
     }
-    for (Carried& carried : node.body->carried) MakeRowMajor({block, &node}, &carried.initial);
-    SelectBlock(node.body.get());
-    for (Carried& carried : node.body->carried) {
-      MakeRowMajor({node.body.get(), nullptr}, &carried.result);
-    }
+    if (node.op->with_kernel()) InferStaticMeta(node);  // Passes and casts may have changed inputs.
+    placement->Assign(&node);
+    Select(&node, preferred_);
   }
 }
 
-void KernelSelector::Select(Node* node) {
-  PADDLE_ENFORCE_NOT_NULL(node->op->with_kernel(),
-                          errors::Unimplemented("operator %s cannot run", node->type()));
-  InferStaticMeta(*node);  // Passes and casts may have changed its inputs.
-  OperatorCall call = node->BindMeta();
-  phi::KernelKey expected;
-  try {
-    expected = node->op->with_kernel()->GetExpectedKernelType({&call, phi::CPUPlace()});
-    if (preferred_ != DataLayout::ALL_LAYOUT) expected.set_layout(preferred_);
-    node->kernel = &FindKernel(*node, expected);
-    node->function = &node->kernel->function();
-  } catch (phi::EnforceNotMet& error) {
-    error.AddContext(node->Describe(call));
-    throw;
+void KernelSelector::SelectControlFlow(Node* node, Placement* placement) {
+  const Site before{node->block, node};
+  for (size_t i = 0; i < node->inputs.size(); ++i) {
+    if (node->proto().inputs[i].meta_only) continue;
+    for (Value*& input : node->inputs[i]) {
+      Graph::SetUse(node, input, OnPlace(before, input, CPUPlace()));
+    }
   }
+  for (Carried& carried : node->body->carried) {
+    carried.current->place = placement->OfCarried(*carried.current);
+    Export(before, &carried.initial, carried.current->place);
+  }
+  enclosing_.push_back(node);
+  SelectBlock(node->body.get(), placement);
+  for (Carried& carried : node->body->carried) {
+    Export({node->body.get(), nullptr}, &carried.result, carried.current->place);
+  }
+  enclosing_.pop_back();
+}
+
+void KernelSelector::Select(Node* node, DataLayout preferred) {
+  phi::KernelKey expected = ExpectedKey(*node, node->place);
+  if (preferred != DataLayout::ALL_LAYOUT) expected.set_layout(preferred);
+  node->kernel = &CheckedKernel(*node, expected);
+  node->function = &node->kernel->function();
   VLOG(3) << node->type() << " (" << node->origin << ") asks for " << ToString(expected)
           << " and gets " << ToString(node->kernel->key());
   TransformInputs(node, expected);
-  for (size_t i = 0; i < node->outputs.size(); ++i) {
-    for (Value* output : node->outputs[i]) {
-      if (output->is_dense() && LayoutMatters(*output)) {
-        output->meta.set_layout(node->kernel->outputs()[i].layout);
-      }
-    }
-  }
-}
-
-const phi::Kernel& KernelSelector::FindKernel(const Node& node, phi::KernelKey key) const {
-  std::vector<TensorType> input_types;
-  input_types.reserve(node.inputs.size());
-  for (const Values& slot : node.inputs) {
-    input_types.push_back(slot.empty() ? TensorType::kAny : slot[0]->meta.type());
-  }
-  const phi::Kernel& kernel =
-      phi::KernelFactory::Instance().SelectKernel(node.proto().kernel_name, key, input_types);
-  CheckKernelSignature(node.proto(), kernel);
-  CheckVariableTypes(node.inputs, kernel.inputs());
-  CheckVariableTypes(node.outputs, kernel.outputs());
-  return kernel;
+  SetOutputKeys(node);
 }
 
 void KernelSelector::TransformInputs(Node* node, const phi::KernelKey& expected) {
   const Site site{node->block, node};
   bool has_casts = false;
   for (size_t i = 0; i < node->inputs.size(); ++i) {
+    const SlotDef& slot = node->proto().inputs[i];
     const phi::TensorArgDef& wanted = node->kernel->inputs()[i];
     for (Value*& input : node->inputs[i]) {
-      if (!input->is_dense()) continue;
-      const phi::KernelKey counted = node->op->with_kernel()->GetKernelTypeForVar(
-          node->proto().inputs[i].name, input->meta, expected);
+      const auto use = [&](Value* value) { Graph::SetUse(node, input, value); };
+      const phi::KernelKey counted =
+          node->op->with_kernel()->GetKernelTypeForVar(slot.name, input->meta, expected);
+      const bool may_move = counted.backend() != Backend::ALL_BACKEND && !slot.meta_only;
+      const phi::Place place = PlaceOf(wanted, *node);
+      // The host has every cast and layout, so a copy to it comes first, and one from it last.
+      if (may_move && place.is_host()) use(OnPlace(site, input, place));
       DataType dtype = wanted.dtype;
       if (dtype == DataType::UNDEFINED && counted.dtype() != expected.dtype()) {
         dtype = expected.dtype();
       }
-      if (dtype != DataType::UNDEFINED && dtype != input->meta.dtype()) {
-        Graph::SetUse(node, input,
-                      Transform(site, input, "cast", {{"out_dtype", dtype}}, ToString(dtype)));
+      if (input->is_dense() && dtype != DataType::UNDEFINED && dtype != input->meta.dtype()) {
+        use(Transform(site, input, "cast", {{"out_dtype", dtype}}, ToString(dtype)));
         has_casts = true;
       }
-      if (counted.layout() != DataLayout::ALL_LAYOUT) {
-        Graph::SetUse(node, input, InLayout(site, input, wanted.layout));
-      }
-      if (wanted.packer) Graph::SetUse(node, input, Pack(*node, input, wanted.packer));
+      if (counted.layout() != DataLayout::ALL_LAYOUT) use(InLayout(site, input, wanted.layout));
+      if (may_move) use(OnPlace(site, input, place));
+      if (wanted.packer) use(Pack(*node, input, wanted.packer));
     }
   }
   for (Values& tensors : node->attr_tensors) {
-    for (Value*& tensor : tensors) {
-      Graph::SetUse(node, tensor, InLayout(site, tensor, DataLayout::NCHW));
-    }
+    for (Value*& tensor : tensors)
+      Graph::SetUse(node, tensor, RowMajorOn(site, tensor, CPUPlace()));
   }
   if (has_casts) InferStaticMeta(*node);
 }
 
-void KernelSelector::MakeRowMajor(Site site, Value** exported) {
+void KernelSelector::SetOutputKeys(Node* node) const {
+  for (size_t i = 0; i < node->outputs.size(); ++i) {
+    const phi::TensorArgDef& given = node->kernel->outputs()[i];
+    for (Value* output : node->outputs[i]) {
+      if (LayoutMatters(*output)) output->meta.set_layout(given.layout);
+      output->place = PlaceOf(given, *node);
+      if (!node->IsCopy()) continue;
+      OperatorCall call = node->BindMeta();
+      output->place = node->Explained([&] {
+        return node->proto().copies_to({&call, node->place});
+      });
+    }
+  }
+}
+
+void KernelSelector::Export(Site site, Value** exported, phi::Place place) {
   if (*exported == nullptr) return;
-  Value* row_major = InLayout(site, *exported, DataLayout::NCHW);
-  ++row_major->exports;
-  --std::exchange(*exported, row_major)->exports;
+  Value* result = RowMajorOn(site, *exported, place);
+  ++result->exports;
+  --std::exchange(*exported, result)->exports;
+}
+
+Value* KernelSelector::RowMajorOn(Site site, Value* value, phi::Place place) {
+  if (place.is_host()) value = OnPlace(site, value, place);
+  return OnPlace(site, InLayout(site, value, DataLayout::NCHW), place);
 }
 
 Value* KernelSelector::InLayout(Site site, Value* value, DataLayout layout) {
   if (value->meta.layout() == layout || !LayoutMatters(*value)) return value;
   const std::string name = ToString(layout);
   return Transform(site, value, "transfer_layout", {{"dst_layout", name}}, name);
+}
+
+Value* KernelSelector::OnPlace(Site site, Value* value, phi::Place place) {
+  if (place.is_host() ? value->place.is_host() : value->place == place) return value;
+  return Transform(OutsideLoops(site, *value), value, place.is_host() ? "memcpy_d2h" : "memcpy_h2d",
+                   {{"dst_place_type", 0}}, ToString(place));
+}
+
+// What a block only reads is copied once, before it, and not on each of its runs.
+KernelSelector::Site KernelSelector::OutsideLoops(Site site, const Value& value) const {
+  if (enclosing_.empty()) return site;
+  const bool is_given = value.is_constant() || std::ranges::count(graph_->feeds, &value) != 0 ||
+                        std::ranges::count(graph_->states, &value, &State::initial) != 0;
+  const Block* home = is_given ? &graph_->main : value.producer ? value.producer->block : nullptr;
+  const auto owner = std::ranges::find(enclosing_, home, &Node::block);
+  return owner == enclosing_.end() ? site : Site{(*owner)->block, *owner};
 }
 
 Value* KernelSelector::Transform(Site site, Value* value, const char* type,
@@ -149,17 +174,23 @@ Value* KernelSelector::Transform(Site site, Value* value, const char* type,
   result = graph_->NewValue(value->name + "@" + suffix);
   Node* node =
       graph_->Insert(site.block, site.next, type, {{"X", value}}, attrs, {{"Out", result}});
+  node->is_transform = true;
+  if (node->IsCopy() || (value->place == graph_->device && HasKernelOn(*node, graph_->device))) {
+    node->place = graph_->device;
+  }
   // Without the preference: a transform is asked for the key that does its job.
-  KernelSelector(graph_).Select(node);
-  if (value->is_constant()) Evaluate(node);
+  Select(node, DataLayout::ALL_LAYOUT);
+  if (value->is_constant()) EvaluateOnItsPlace(node);
   return result;
 }
 
 Value* KernelSelector::Pack(const Node& reader, Value* value, const phi::Function& packer) {
   Value* packed = graph_->NewValue(value->name + "@packed");
   Node* node = graph_->Insert(reader.block, &reader, "pack", {{"X", value}}, {}, {{"Out", packed}});
+  node->is_transform = true;
   node->kernel = reader.kernel;
   node->function = &packer;
+  node->place = packed->place = reader.place;
   for (size_t i = 0; i + 2 < packer.parameters().size(); ++i) {
     PADDLE_ENFORCE(reader.attr_tensors[i].empty(),
                    errors::Unimplemented("attribute %s of %s cannot come from a tensor",
@@ -167,28 +198,19 @@ Value* KernelSelector::Pack(const Node& reader, Value* value, const phi::Functio
     node->attrs.push_back(reader.attrs[i]);
   }
   packed->meta.set_layout(DataLayout::PACKED);
-  if (value->is_constant()) Evaluate(node);
+  if (value->is_constant()) EvaluateOnItsPlace(node);
   return packed;
 }
 
 void KernelSelector::Fold(Node* node) {
-  Select(node);
-  Evaluate(node);
+  Select(node, DataLayout::ALL_LAYOUT);
+  EvaluateOnItsPlace(node);
 }
 
-void KernelSelector::Evaluate(Node* node) {
-  const phi::CPUContext dev_ctx;
-  const Values outputs = node->Writes();
-  for (Value* output : outputs) output->constant.set_layout(output->meta.layout());
-  // A kernel writes only to its outputs.
-  Step step(*node, [](const Value* value) { return &const_cast<Value*>(value)->constant; });
-  step.Reshape(dev_ctx);
-  if (step.has_work()) step.Run(dev_ctx);
-  for (Value* output : outputs) {
-    if (output->constant.numel() == 0) dev_ctx.Alloc(&output->constant);
-    output->meta = output->constant;
-  }
-  graph_->Erase(node);
+void KernelSelector::EvaluateOnItsPlace(Node* node) {
+  std::unique_ptr<phi::DeviceContext>& dev_ctx = contexts_[node->place];
+  if (!dev_ctx) dev_ctx = phi::NewDeviceContext(node->place);
+  Evaluate(*dev_ctx, node, graph_);
 }
 
 }  // namespace skiff::framework

@@ -1,24 +1,30 @@
 #pragma once
 
 #include <map>
+#include <memory>
 #include <tuple>
 
 #include "skiff/framework/graph/graph.h"
+#include "skiff/phi/core/device_context.h"
 
 namespace skiff::framework {
 
-// Chooses kernels by key, and makes what each kernel needs of its inputs true by inserting `cast`,
-// `transfer_layout` and `pack` nodes. A transform of a constant is done on the spot.
+class Placement;
+
+// Chooses places and kernels, and makes what each kernel needs of its inputs true by inserting
+// `cast`, `transfer_layout`, `memcpy_h2d`, `memcpy_d2h` and `pack` nodes. A transform of a constant
+// is done on the spot.
 class KernelSelector {
  public:
   explicit KernelSelector(Graph* graph, phi::DataLayout preferred = phi::DataLayout::ALL_LAYOUT)
       : graph_(graph), preferred_(preferred) {}
 
   // For every node, in order, so that layouts flow forward. Whatever leaves a block or the graph is
-  // made row-major.
+  // made row-major, and fetches end on the host.
   void SelectAll();
 
-  // For a pure node that reads only constants: runs it, and makes its outputs constants instead.
+  // For a pure node that reads only constants: runs it on the host, and makes its outputs
+  // constants.
   void Fold(Node* node);
 
  private:
@@ -28,22 +34,30 @@ class KernelSelector {
     const Node* next;
   };
 
-  void SelectBlock(Block* block);
-  void Select(Node* node);
-  const phi::Kernel& FindKernel(const Node& node, phi::KernelKey key) const;
+  void SelectBlock(Block* block, Placement* placement);
+  void SelectControlFlow(Node* node, Placement* placement);
+  // For a node that has its place.
+  void Select(Node* node, phi::DataLayout preferred);
   void TransformInputs(Node* node, const phi::KernelKey& expected);
-  void MakeRowMajor(Site site, Value** exported);
+  void SetOutputKeys(Node* node) const;
+  void Export(Site site, Value** exported, phi::Place place);
 
   Value* InLayout(Site site, Value* value, phi::DataLayout layout);
+  Value* OnPlace(Site site, Value* value, phi::Place place);
+  Value* RowMajorOn(Site site, Value* value, phi::Place place);
+  Site OutsideLoops(Site site, const Value& value) const;
   Value* Transform(Site site, Value* value, const char* type, const AttributeMap& attrs,
                    const std::string& suffix);
   Value* Pack(const Node& reader, Value* value, const phi::Function& packer);
-  void Evaluate(Node* node);
+  void EvaluateOnItsPlace(Node* node);
 
   Graph* graph_;
   phi::DataLayout preferred_;
+  // The control-flow nodes around the block in hand, outermost first.
+  std::vector<const Node*> enclosing_;
   // So that a value with several readers is transformed once.
   std::map<std::tuple<const Block*, const Value*, std::string>, Value*> transformed_;
+  std::map<phi::Place, std::unique_ptr<phi::DeviceContext>> contexts_;
 };
 
 }  // namespace skiff::framework

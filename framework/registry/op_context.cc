@@ -37,6 +37,11 @@ const phi::MetaTensor& OperatorContext::Input(std::string_view slot) const {
   return *Inputs(slot)[0];
 }
 
+const phi::MetaTensor& OperatorContext::Output(std::string_view slot) const {
+  PADDLE_ENFORCE(HasOutput(slot), errors::NotFound("output %s is absent", slot));
+  return *Outputs(slot)[0];
+}
+
 std::vector<phi::TensorType> InferShapeContext::GetInputsVarType(std::string_view slot) const {
   std::vector<phi::TensorType> types;
   for (const phi::MetaTensor* input : Inputs(slot)) types.push_back(input->type());

@@ -32,6 +32,7 @@ class OperatorContext {
   phi::MetaTensorList Inputs(std::string_view slot) const;
   // Throws NotFound if it is absent.
   const phi::MetaTensor& Input(std::string_view slot) const;
+  const phi::MetaTensor& Output(std::string_view slot) const;
 
   template <typename T>
   decltype(auto) Attr(std::string_view name) const {

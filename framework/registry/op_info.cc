@@ -14,7 +14,9 @@ phi::RegistrationQueue<OpInfoMap>& Queue() {
 
 }  // namespace
 
-OpRegistry::OpRegistry(void (*registration)(OpInfoMap*)) { Queue().Push(registration); }
+OpRegistry::OpRegistry(void (*registration)(OpInfoMap*), const char* version) {
+  Queue().Push(registration, version);
+}
 
 void OpRegistry::Insert(OpInfoMap* map, const char* type, const char* source,
                         std::initializer_list<Part> parts) {
@@ -53,12 +55,22 @@ void OpInfoMap::Insert(OpInfo info) {
   map_.emplace(std::move(type), std::move(info));
 }
 
+void OpInfoMap::CheckIsNew(const OpInfoMap& batch) const {
+  for (const auto& [type, info] : batch.map_) CheckIsNew(info.proto);
+}
+
 void OpInfoMap::Merge(OpInfoMap* batch) {
-  for (const auto& [type, info] : batch->map_) CheckIsNew(info.proto);
+  CheckIsNew(*batch);
   map_.merge(batch->map_);
 }
 
+bool OpInfoMap::Has(std::string_view type) const {
+  const phi::RegistryLock lock;
+  return map_.contains(type);
+}
+
 const OpInfo& OpInfoMap::Get(std::string_view type) const {
+  const phi::RegistryLock lock;
   const auto found = map_.find(type);
   PADDLE_ENFORCE(found != map_.end(), errors::NotFound("operator %s is not registered", type));
   return found->second;

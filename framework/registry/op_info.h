@@ -34,10 +34,12 @@ class OpInfoMap {
   // These throw AlreadyExists, naming both sources, and then leave the map as it was.
   void Insert(OpInfo info);
   void Merge(OpInfoMap* batch);
+  void CheckIsNew(const OpInfoMap& batch) const;
 
-  bool Has(std::string_view type) const { return map_.contains(type); }
+  bool Has(std::string_view type) const;
   // Throws NotFound.
   const OpInfo& Get(std::string_view type) const;
+  // Not while another thread may load a plug-in.
   const Map& map() const { return map_; }
 
  private:

@@ -86,4 +86,12 @@ void OpProtoAndCheckerMaker::HasSideEffects() { proto_->has_side_effects = true;
 
 void OpProtoAndCheckerMaker::HasDataDependentShape() { proto_->has_data_dependent_shape = true; }
 
+void OpProtoAndCheckerMaker::CopiesTo(phi::Place (*destination)(const ExecutionContext&)) {
+  proto_->copies_to = destination;
+}
+
+void OpProtoAndCheckerMaker::CountsFlops(double (*count)(const OperatorContext&)) {
+  proto_->count_flops = count;
+}
+
 }  // namespace skiff::framework

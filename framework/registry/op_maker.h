@@ -102,6 +102,11 @@ class OpProtoAndCheckerMaker {
   // The outputs' sizes depend on the inputs' elements. InferMeta leaves those sizes unknown, and
   // the kernel calls Resize before Alloc. It runs even on empty inputs.
   void HasDataDependentShape();
+  // It copies its input to the place that `destination` gives at Prepare, and so runs as a copy
+  // actor, beside other work.
+  void CopiesTo(phi::Place (*destination)(const ExecutionContext&));
+  // The arithmetic that it stands for, from real sizes. By default, one for each output element.
+  void CountsFlops(double (*count)(const OperatorContext&));
 
  private:
   AttrDef* AddAttrDef(std::string_view name, std::string_view comment, AttrType type,

@@ -11,8 +11,12 @@
 #include <vector>
 
 #include "skiff/framework/program/op_desc.h"
+#include "skiff/phi/common/place.h"
 
 namespace skiff::framework {
+
+class ExecutionContext;
+class OperatorContext;
 
 // An input or an output.
 struct SlotDef {
@@ -119,6 +123,8 @@ struct OpProto {
 
   std::vector<PirForm> pir_forms;
   void (*upgrade)(OpDesc*) = nullptr;
+  phi::Place (*copies_to)(const ExecutionContext&) = nullptr;
+  double (*count_flops)(const OperatorContext&) = nullptr;
   bool has_side_effects = false;
   bool has_data_dependent_shape = false;
 

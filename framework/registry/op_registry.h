@@ -7,6 +7,7 @@
 
 #include "skiff/framework/registry/op_maker.h"
 #include "skiff/framework/registry/operator.h"
+#include "skiff/phi/common/version.h"
 
 namespace skiff::framework {
 
@@ -15,7 +16,7 @@ class OpInfoMap;
 class OpRegistry {
  public:
   // Queues a registration; OpInfoMap::Instance runs it.
-  explicit OpRegistry(void (*registration)(OpInfoMap*));
+  explicit OpRegistry(void (*registration)(OpInfoMap*), const char* version = SKIFF_VERSION);
 
   template <typename... Parts>
   static void Register(OpInfoMap* map, const char* type, const char* source) {

@@ -27,7 +27,8 @@ class OperatorWithKernel : public OperatorBase {
 
   // The key that an input counts as having. Wherever that is not what the kernel takes, Prepare
   // inserts a transform. By default it is the tensor's own layout with the expected dtype, so that
-  // layouts are converted and dtypes are not.
+  // layouts are converted and dtypes are not. It is copied to the kernel's place unless the backend
+  // is ALL_BACKEND.
   virtual phi::KernelKey GetKernelTypeForVar(const std::string& slot, const phi::MetaTensor& tensor,
                                              const phi::KernelKey& expected) const;
 

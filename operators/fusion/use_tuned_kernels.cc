@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "skiff/framework/passes/kernel_lookup.h"
 #include "skiff/operators/fusion/fused_node.h"
 
 namespace skiff::operators {
@@ -25,7 +26,7 @@ void ReplaceConv(Graph* graph, Node* conv, const char* type) {
   Value* input = conv->Input("Input");
   Value* filter = conv->Input("Filter");
   Value* output = conv->Output("Output");
-  if (!SuitsTunedKernels(input, filter, 4)) return;
+  if (!SuitsTunedKernels(input, filter, 4) || !MayReplaceWith(*graph, *conv, type)) return;
   framework::AttributeMap attrs = AttributesOf(*conv);
   if (conv->Attr<phi::DataFormat>("data_format") == phi::DataFormat::kChannelsFirst) {
     graph->Replace(conv, type, {{"Input", input}, {"Filter", filter}}, attrs, {{"Output", output}});
@@ -58,7 +59,10 @@ void ReplaceProduct(Graph* graph, Node* product, const framework::AttributeMap& 
                     Value* bias = nullptr) {
   Value* input = product->inputs[0][0];
   Value* weight = product->inputs[1][0];
-  if (!weight->is_constant() || !SuitsTunedKernels(input, weight, 2)) return;
+  if (!weight->is_constant() || !SuitsTunedKernels(input, weight, 2) ||
+      !MayReplaceWith(*graph, *product, "fused_linear")) {
+    return;
+  }
   graph->Replace(product, "fused_linear", {{"Input", input}, {"Filter", weight}, {"Bias", bias}},
                  attrs, {{"Output", product->Output("Out")}});
 }

@@ -1,6 +1,15 @@
 #include "skiff/phi/core/dense_tensor.h"
 
 namespace skiff::phi {
+namespace {
+
+void CheckOnHost(const DenseTensor& tensor) {
+  PADDLE_ENFORCE(tensor.place().is_host(),
+                 errors::InvalidArgument("the host cannot reach the elements of a tensor on %s",
+                                         tensor.place()));
+}
+
+}  // namespace
 
 DenseTensor::DenseTensor(DataType dtype, const DDim& dims) : MetaTensor(dtype, dims) {
   PADDLE_ENFORCE(dims.IsKnown(),
@@ -9,7 +18,11 @@ DenseTensor::DenseTensor(DataType dtype, const DDim& dims) : MetaTensor(dtype, d
 }
 
 void DenseTensor::Borrow(std::byte* memory, size_t size, Place place) {
-  holder_.reset();
+  Adopt(nullptr, memory, size, place);
+}
+
+void DenseTensor::Adopt(std::shared_ptr<void> owner, std::byte* memory, size_t size, Place place) {
+  holder_ = std::move(owner);
   data_ = memory;
   capacity_ = size;
   place_ = place;
@@ -28,11 +41,13 @@ void DenseTensor::ThrowBadAccess(DataType wanted) const {
 }
 
 Scalar GetElement(const DenseTensor& tensor, int64_t index) {
+  CheckOnHost(tensor);
   return VisitDataType(tensor.dtype(),
                        [&]<typename T>() { return Scalar(tensor.data<T>()[index]); });
 }
 
 void SetElement(const Scalar& value, int64_t index, DenseTensor* tensor) {
+  CheckOnHost(*tensor);
   VisitDataType(tensor->dtype(), [&]<typename T>() { tensor->data<T>()[index] = value.to<T>(); });
 }
 

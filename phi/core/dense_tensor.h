@@ -20,7 +20,7 @@ class DenseTensor : public MetaTensor {
   // Uninitialised host memory.
   DenseTensor(DataType dtype, const DDim& dims);
 
-  // Both check T against the dtype.
+  // Both check T against the dtype. On a device, the address is one that only its kernels can use.
   template <typename T>
   const T* data() const {
     return static_cast<const T*>(CheckedData(kDataTypeOf<T>));
@@ -42,13 +42,19 @@ class DenseTensor : public MetaTensor {
 
   // Changes the dims alone; DeviceContext::Alloc then provides the memory.
   void Resize(const DDim& dims) { set_dims(dims); }
-  // Keeps the present memory if it holds `size` bytes. Otherwise the contents are lost.
+  // Keeps the present memory if it is on that place and holds `size` bytes. Otherwise the contents
+  // are lost.
   std::byte* Reserve(Allocator& allocator, size_t size) {
-    if (data_ == nullptr || size > capacity_) Reallocate(allocator, size);
+    if (data_ == nullptr || size > capacity_ || place_ != allocator.place())
+      Reallocate(allocator, size);
     return data_;
   }
   // Uses memory that someone else keeps alive, such as a slot of the executor's arena.
   void Borrow(std::byte* memory, size_t size, Place place);
+  // Uses memory that lasts as long as `owner`, such as a mapped file or another library's tensor.
+  void Adopt(std::shared_ptr<void> owner, std::byte* memory, size_t size, Place place);
+  // Lets go of the memory, and keeps the metadata.
+  void Release() { Borrow(nullptr, 0, place_); }
 
  private:
   void* CheckedData(DataType wanted) const {

@@ -9,7 +9,7 @@ namespace skiff::phi {
 // A context serves one caller at a time, and belongs to no thread.
 class DeviceContext {
  public:
-  explicit DeviceContext(Allocator& allocator) : allocator_(allocator), scratch_(allocator) {}
+  explicit DeviceContext(Allocator& allocator) : allocator_(allocator), scratch_(*this) {}
   DeviceContext(const DeviceContext&) = delete;
   DeviceContext& operator=(const DeviceContext&) = delete;
   virtual ~DeviceContext() = default;
@@ -17,6 +17,11 @@ class DeviceContext {
   Place GetPlace() const { return allocator_.place(); }
   Allocator& allocator() const { return allocator_; }
   ScratchStack& scratch() const { return scratch_; }
+
+  // Returns when all that was queued on it has ended. On the host, nothing is ever queued.
+  virtual void Wait() const = 0;
+  // Within its own place, in order with its other work. The ranges are the same or do not overlap.
+  virtual void CopyBytes(std::byte* to, const std::byte* from, size_t size) const = 0;
 
   // Memory for an output whose dims and dtype are set: the slot that the executor planned if that
   // is large enough, or else the allocator's.
@@ -26,6 +31,12 @@ class DeviceContext {
     Alloc(out);
     return out->data<T>();
   }
+  // For an output that a device's kernel has declared to be on the CPU.
+  template <typename T>
+  T* HostAlloc(DenseTensor* out) const {
+    out->Reserve(HostAllocator(), out->nbytes());
+    return out->data<T>();
+  }
 
  private:
   Allocator& allocator_;
@@ -33,7 +44,7 @@ class DeviceContext {
 };
 
 // Uninitialised temporary memory that lasts as long as the guard. Take it before ParallelFor, one
-// share for each worker, and not inside.
+// share for each worker, and not inside. On a device, it lasts for all work queued until then.
 class ScratchGuard {
  public:
   explicit ScratchGuard(const DeviceContext& dev_ctx)
@@ -53,14 +64,16 @@ class ScratchGuard {
   size_t mark_;
 };
 
-// The context type that kernels of a backend take. Each backend specialises it.
-template <Backend kBackend>
-struct ContextOf {
-  using type = DeviceContext;
-};
-
-// Gives `dst` the metadata and elements of `src`, in memory of its own on the context's place.
-// An unset `src` leaves `dst` unset.
+// Gives `dst` the metadata and elements of `src`, in memory of its own on `dst_place`. An unset
+// `src` leaves `dst` unset. If the context is that of the device at either end, the copy follows
+// the work on its stream, and unless `blocking` it is only queued there: the memory of both tensors
+// is held until it ends, and the caller must Wait before it reads `dst` or writes `src` elsewhere.
+// With any other context, it is complete on return.
+void Copy(const DeviceContext& dev_ctx, const DenseTensor& src, Place dst_place, bool blocking,
+          DenseTensor* dst);
+// For kernels: to the context's own place, in order with its other work.
 void Copy(const DeviceContext& dev_ctx, const DenseTensor& src, DenseTensor* dst);
+// A new tensor, complete on return.
+DenseTensor CopyTo(const DenseTensor& src, Place place);
 
 }  // namespace skiff::phi

@@ -28,7 +28,7 @@ bool Takes(const Kernel& kernel, std::span<const TensorType> input_types) {
   return true;
 }
 
-// How far `have` is from `want`, in the order that SelectKernel promises; nothing if it cannot
+// How far `have` is from `want`, in the order that FindKernel promises; nothing if it cannot
 // serve.
 std::optional<std::tuple<bool, int, bool>> Distance(KernelKey have, KernelKey want) {
   const bool other_backend = have.backend() != want.backend();
@@ -44,8 +44,9 @@ std::optional<std::tuple<bool, int, bool>> Distance(KernelKey have, KernelKey wa
 
 }  // namespace
 
-detail::KernelRegistrar::KernelRegistrar(void (*registration)(KernelFactory*)) {
-  Queue().Push(registration);
+detail::KernelRegistrar::KernelRegistrar(void (*registration)(KernelFactory*),
+                                         const char* version) {
+  Queue().Push(registration, version);
 }
 
 void detail::AddKernel(KernelFactory* factory, const char* name, KernelKey key, Function function,
@@ -62,14 +63,14 @@ void detail::AddInferMeta(KernelFactory* factory, const char* name, Function fun
 const KernelFactory& KernelFactory::Instance() { return Queue().Commit(); }
 
 void KernelFactory::CheckIsNew(const Kernel& kernel) const {
-  for (const Kernel& other : Kernels(kernel.name())) {
-    const bool clashes =
-        other.key() == kernel.key() && std::ranges::equal(other.inputs(), kernel.inputs(), {},
-                                                          &TensorArgDef::type, &TensorArgDef::type);
-    PADDLE_ENFORCE(
-        !clashes,
-        errors::AlreadyExists("kernel %s %s is registered twice: at %s and at %s", kernel.name(),
-                              kernel.key(), other.function().source(), kernel.function().source()));
+  for (const Kernel* other : Kernels(kernel.name())) {
+    const bool clashes = other->key() == kernel.key() &&
+                         std::ranges::equal(other->inputs(), kernel.inputs(), {},
+                                            &TensorArgDef::type, &TensorArgDef::type);
+    PADDLE_ENFORCE(!clashes,
+                   errors::AlreadyExists("kernel %s %s is registered twice: at %s and at %s",
+                                         kernel.name(), kernel.key(), other->function().source(),
+                                         kernel.function().source()));
   }
 }
 
@@ -90,11 +91,15 @@ void KernelFactory::AddInferMeta(const std::string& name, Function function) {
   entries_[name].infer_meta = function;
 }
 
-void KernelFactory::Merge(KernelFactory* batch) {
-  for (const auto& [name, entry] : batch->entries_) {
+void KernelFactory::CheckIsNew(const KernelFactory& batch) const {
+  for (const auto& [name, entry] : batch.entries_) {
     for (const Kernel& kernel : entry.kernels) CheckIsNew(kernel);
     if (entry.infer_meta) CheckIsNew(name, entry.infer_meta);
   }
+}
+
+void KernelFactory::Merge(KernelFactory* batch) {
+  CheckIsNew(*batch);
   for (auto& [name, entry] : batch->entries_) {
     Entry& merged = entries_[name];
     merged.kernels.splice(merged.kernels.end(), entry.kernels);
@@ -102,32 +107,40 @@ void KernelFactory::Merge(KernelFactory* batch) {
   }
 }
 
+const Kernel* KernelFactory::FindKernel(std::string_view name, KernelKey key,
+                                        std::span<const TensorType> input_types) const {
+  const Kernel* best = nullptr;
+  for (const Kernel* kernel : Kernels(name)) {
+    const auto distance = Distance(kernel->key(), key);
+    if (!distance || !Takes(*kernel, input_types)) continue;
+    if (best == nullptr || distance < Distance(best->key(), key)) best = kernel;
+  }
+  return best;
+}
+
 const Kernel& KernelFactory::SelectKernel(std::string_view name, KernelKey key,
                                           std::span<const TensorType> input_types) const {
-  const Kernel* best = nullptr;
-  for (const Kernel& kernel : Kernels(name)) {
-    const auto distance = Distance(kernel.key(), key);
-    if (!distance || !Takes(kernel, input_types)) continue;
-    if (best == nullptr || distance < Distance(best->key(), key)) best = &kernel;
-  }
-  if (best != nullptr) return *best;
-
+  if (const Kernel* kernel = FindKernel(name, key, input_types)) return *kernel;
   std::string message = Format("there is no kernel %s for %s", name, key);
   for (TensorType type : input_types) {
     if (type > TensorType::kDense) message += Format(" on a %s", type);
   }
   std::vector<KernelKey> keys;
-  for (const Kernel& kernel : Kernels(name)) keys.push_back(kernel.key());
+  for (const Kernel* kernel : Kernels(name)) keys.push_back(kernel->key());
   PADDLE_THROW(errors::NotFound("%s; its keys are %s", message, keys));
 }
 
-const std::list<Kernel>& KernelFactory::Kernels(std::string_view name) const {
-  static const std::list<Kernel> none;
-  const auto entry = entries_.find(name);
-  return entry == entries_.end() ? none : entry->second.kernels;
+std::vector<const Kernel*> KernelFactory::Kernels(std::string_view name) const {
+  const RegistryLock lock;
+  std::vector<const Kernel*> kernels;
+  if (const auto entry = entries_.find(name); entry != entries_.end()) {
+    for (const Kernel& kernel : entry->second.kernels) kernels.push_back(&kernel);
+  }
+  return kernels;
 }
 
 const Function* KernelFactory::FindInferMeta(std::string_view name) const {
+  const RegistryLock lock;
   const auto entry = entries_.find(name);
   return entry != entries_.end() && entry->second.infer_meta ? &entry->second.infer_meta : nullptr;
 }

@@ -5,12 +5,14 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "skiff/phi/core/kernel.h"
 
 namespace skiff::phi {
 
-// All kernels and InferMeta functions, by name. Entries are never removed and never move.
+// All kernels and InferMeta functions, by name. Entries are never removed and never move. Safe to
+// read from any thread.
 class KernelFactory {
  public:
   // The process's factory, with everything registered so far.
@@ -20,14 +22,18 @@ class KernelFactory {
   void Add(Kernel kernel);
   void AddInferMeta(const std::string& name, Function function);
   void Merge(KernelFactory* batch);
+  void CheckIsNew(const KernelFactory& batch) const;
 
   // The kernel that serves `key` best, among those that take variables of `input_types` (kAny for
   // an absent one). The backend matters most, then the layout, then the dtype. Each falls back to
-  // its ALL_ value, and the layout further to any other. Throws NotFound, listing the keys.
+  // its ALL_ value, and the layout further to any other. Null if there is none.
+  const Kernel* FindKernel(std::string_view name, KernelKey key,
+                           std::span<const TensorType> input_types = {}) const;
+  // The same, but it throws NotFound, listing the keys.
   const Kernel& SelectKernel(std::string_view name, KernelKey key,
                              std::span<const TensorType> input_types = {}) const;
 
-  const std::list<Kernel>& Kernels(std::string_view name) const;
+  std::vector<const Kernel*> Kernels(std::string_view name) const;
   // Null if there is none.
   const Function* FindInferMeta(std::string_view name) const;
 

@@ -1,6 +1,9 @@
 #include "skiff/phi/core/scratch.h"
 
 #include <algorithm>
+#include <utility>
+
+#include "skiff/phi/core/device_context.h"
 
 namespace skiff::phi {
 
@@ -9,23 +12,21 @@ void* ScratchStack::Push(size_t bytes) {
   const size_t size = (bytes / kAlignment + 1) * kAlignment;
   void* memory = used_ + size <= capacity_
                      ? static_cast<std::byte*>(block_.get()) + used_
-                     : overflow_.emplace_back(allocator_.Allocate(size)).get();
+                     : overflow_.emplace_back(owner_.allocator().Allocate(size)).get();
   used_ += size;
   peak_ = std::max(peak_, used_);
   return memory;
 }
 
-void ScratchStack::PopTo(size_t used) noexcept {
-  used_ = used;
-  if (used_ == 0) overflow_.clear();
-}
-
 void ScratchStack::Consolidate() {
   if (peak_ <= capacity_) return;
+  owner_.Wait();  // On a device, queued work may still use what was popped.
+  overflow_.clear();
   block_.reset();
   capacity_ = 0;
-  block_ = allocator_.Allocate(peak_);
-  capacity_ = peak_;
+  const size_t wanted = std::exchange(peak_, 0);  // Forgotten, if there is not that much.
+  block_ = owner_.allocator().Allocate(wanted);
+  capacity_ = peak_ = wanted;
 }
 
 }  // namespace skiff::phi

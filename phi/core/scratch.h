@@ -8,20 +8,22 @@
 
 namespace skiff::phi {
 
+class DeviceContext;
+
 // Temporary memory, taken and returned in stack order. It grows to the most that was ever in use at
 // once, and from then on allocates nothing. Kernels use it through ScratchGuard.
 class ScratchStack {
  public:
-  explicit ScratchStack(Allocator& allocator) : allocator_(allocator) {}
+  explicit ScratchStack(const DeviceContext& owner) : owner_(owner) {}
 
   size_t used() const { return used_; }
   void* Push(size_t bytes);
-  void PopTo(size_t used) noexcept;
+  void PopTo(size_t used) noexcept { used_ = used; }
   // Makes room for the most that was ever in use. Only while nothing is.
   void Consolidate();
 
  private:
-  Allocator& allocator_;
+  const DeviceContext& owner_;
   std::shared_ptr<void> block_;
   // Requests that did not fit, since block_ cannot move while it is in use.
   std::vector<std::shared_ptr<void>> overflow_;

@@ -168,10 +168,10 @@ TEST(BuiltInOperators, AllAgreeWithTheirKernelsAndAreDocumented) {
   for (const auto& [type, info] : OpInfoMap::Instance().map()) {
     EXPECT_FALSE(info.proto.comment.empty()) << type;
     if (info.with_kernel() == nullptr || type == "pack") continue;
-    const auto& kernels = KernelFactory::Instance().Kernels(info.proto.kernel_name);
+    const auto kernels = KernelFactory::Instance().Kernels(info.proto.kernel_name);
     EXPECT_FALSE(kernels.empty()) << type;
     EXPECT_NE(framework::CheckedInferMeta(info), nullptr) << type;
-    for (const phi::Kernel& kernel : kernels) framework::CheckKernelSignature(info.proto, kernel);
+    for (const phi::Kernel* kernel : kernels) framework::CheckKernelSignature(info.proto, *kernel);
   }
 }
 

@@ -58,14 +58,16 @@ ProgramBuilder Build(const Case& test, size_t blurred_input = -1, int blurred_ax
 
 class Trial {
  public:
-  Trial(const Case& test, DataLayout layout) : test_(test), builder_(Build(test)) {
+  Trial(const Case& test, DataLayout layout, phi::Place place = phi::CPUPlace())
+      : test_(test), builder_(Build(test)) {
     std::vector<std::string> names;
     for (size_t i = 0; i < test.inputs.size(); ++i) {
       const DenseTensor& input = test.inputs[i].tensor;
       feeds_[names.emplace_back(InputName(i))] = Converted(input, input.dtype());
     }
-    prepared_ = framework::Executor().Prepare(builder_.program(), builder_.parameters(), names, {},
-                                              {.optimize = false, .preferred_layout = layout});
+    prepared_ =
+        framework::Executor(place).Prepare(builder_.program(), builder_.parameters(), names, {},
+                                           {.optimize = false, .preferred_layout = layout});
   }
 
   phi::KernelKey key() const {
@@ -180,10 +182,10 @@ void OpTest::Run() {
   CheckStaticShapes(case_);
   const DataType given = Trial(case_, DataLayout::NCHW).key().dtype();
   const auto& proto = framework::OpInfoMap::Instance().Get(case_.type).proto;
-  for (const phi::Kernel& kernel : phi::KernelFactory::Instance().Kernels(proto.kernel_name)) {
-    const DataType dtype = kernel.key().dtype();
+  for (const phi::Kernel* kernel : phi::KernelFactory::Instance().Kernels(proto.kernel_name)) {
+    const DataType dtype = kernel->key().dtype();
     const DataLayout layout =
-        kernel.key().layout() == DataLayout::NHWC ? DataLayout::NHWC : DataLayout::NCHW;
+        kernel->key().layout() == DataLayout::NHWC ? DataLayout::NHWC : DataLayout::NCHW;
     std::optional<Case> test = case_;
     if (dtype != given) {
       if (!other_dtypes_ || dtype == DataType::ALL_DTYPE || given == DataType::ALL_DTYPE) continue;
@@ -191,8 +193,13 @@ void OpTest::Run() {
       // An operator may take its dtype from an attribute, which the conversion does not touch.
       if (!test || Trial(*test, layout).key().dtype() != dtype) continue;
     }
-    const auto check = [&] { Trial(*test, layout).Check(); };
-    dtype == DataType::FLOAT32 || dtype == DataType::ALL_DTYPE ? ForEachSimdTarget(check) : check();
+    const bool has_simd = dtype == DataType::FLOAT32 || dtype == DataType::ALL_DTYPE;
+    for (phi::Place place : TestedPlaces()) {
+      const phi::Backend backend = kernel->key().backend();
+      if (backend != place.backend() && backend != phi::Backend::ALL_BACKEND) continue;
+      const auto check = [&] { Trial(*test, layout, place).Check(); };
+      has_simd&& place.is_host() ? ForEachSimdTarget(check) : check();
+    }
   }
 }
 

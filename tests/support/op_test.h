@@ -43,6 +43,9 @@ DenseTensor WithLoD(DenseTensor tensor, const Longs& offsets);
 // Calls `action` once with each instruction set that this machine has.
 void ForEachSimdTarget(const std::function<void()>& action);
 
+// The CPU, and each device that SKIFF_TEST_DEVICES names: "opencl,gpu:0". They must be there.
+const std::vector<phi::Place>& TestedPlaces();
+
 // The test binary fails if some registered operator was never run. OpTest notes its own; a test
 // that runs one in a larger program calls this.
 void NoteTested(const std::string& type);
@@ -60,11 +63,11 @@ class OpTest {
   // The case holds for the dtypes given and no others.
   OpTest& OnlyTheseDtypes();
 
-  // Runs the case through the executor in each layout and instruction set, and again for each other
-  // dtype that has a kernel and can hold the values: tensors of the key's dtype are converted,
-  // floats to any number type and integers to integers. Also checks that inputs are left unchanged,
-  // that InferMeta agrees with the result when any one size is unknown, and that running twice
-  // does.
+  // Runs the case through the executor on each place, layout and instruction set, and again for
+  // each other dtype that has a kernel and can hold the values: tensors of the key's dtype are
+  // converted, floats to any number type and integers to integers. Also checks that inputs are left
+  // unchanged, that InferMeta agrees with the result when any one size is unknown, and that running
+  // twice does.
   void Run();
   // The case must be refused, with a message in which the regular expression occurs. It needs no
   // Expect.

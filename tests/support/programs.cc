@@ -69,13 +69,25 @@ void TestProgram::Assign(const std::string& from, const std::string& to) {
 }
 
 std::shared_ptr<Predictor> TestProgram::Deploy(bool optimize, int threads) {
+  Config config;
+  config.SwitchIrOptim(optimize);
+  config.SetCpuMathLibraryNumThreads(threads);
+  return Deploy(config);
+}
+
+std::shared_ptr<Predictor> TestProgram::DeployOn(phi::Place place, bool optimize) {
+  Config config;
+  config.SwitchIrOptim(optimize);
+  config.SetCpuMathLibraryNumThreads(1);
+  config.SetPlace(place);
+  return Deploy(config);
+}
+
+std::shared_ptr<Predictor> TestProgram::Deploy(const Config& config) {
   framework::Model model{program(), {}};
   for (const std::string& name : parameters()->LocalVarNames()) {
     model.parameters.SetTensor(name, parameters()->GetTensor(name));
   }
-  Config config;
-  config.SwitchIrOptim(optimize);
-  config.SetCpuMathLibraryNumThreads(threads);
   return std::make_shared<Predictor>(std::move(model), config);
 }
 
@@ -84,8 +96,7 @@ std::vector<DenseTensor> Predict(Predictor* predictor, const FeedMap& feeds) {
   predictor->Run();
   std::vector<DenseTensor> outputs;
   for (const std::string& name : predictor->GetOutputNames()) {
-    phi::Copy(phi::DeviceContext(phi::HostAllocator()), predictor->GetOutputHandle(name)->dense(),
-              &outputs.emplace_back());
+    outputs.push_back(phi::CopyTo(predictor->GetOutputHandle(name)->dense(), phi::CPUPlace()));
   }
   return outputs;
 }

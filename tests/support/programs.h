@@ -33,6 +33,8 @@ class TestProgram : public framework::ProgramBuilder {
 
   // Of a copy of the model, so that it can be called again.
   std::shared_ptr<Predictor> Deploy(bool optimize = true, int threads = 0);
+  std::shared_ptr<Predictor> DeployOn(phi::Place place, bool optimize = true);
+  std::shared_ptr<Predictor> Deploy(const Config& config);
 
  private:
   int constants_ = 0;

@@ -16,6 +16,9 @@ class CPUContext : public DeviceContext {
   explicit CPUContext(int threads = 1);
   ~CPUContext() override;
 
+  void Wait() const override {}
+  void CopyBytes(std::byte* to, const std::byte* from, size_t size) const override;
+
   int threads() const { return threads_; }
 
   // Calls `body(begin, end)` on ranges that cover [0, count), and returns when all are done. `cost`
@@ -44,11 +47,6 @@ class CPUContext : public DeviceContext {
 
   int threads_;
   mutable std::unique_ptr<ThreadPool> pool_;  // Made by the first job that is worth sharing.
-};
-
-template <>
-struct ContextOf<Backend::CPU> {
-  using type = CPUContext;
 };
 
 }  // namespace skiff::phi

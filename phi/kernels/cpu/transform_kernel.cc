@@ -47,10 +47,6 @@ void CastKernel(const CPUContext& dev_ctx, const DenseTensor& x, DataType dtype,
       x.numel(), 1, [&](int64_t begin, int64_t end) { convert(x.bytes(), to, begin, end, round); });
 }
 
-void AssignKernel(const CPUContext& dev_ctx, const DenseTensor& x, DenseTensor* out) {
-  Copy(dev_ctx, x, out);
-}
-
 void AssignArrayKernel(const CPUContext& /*dev_ctx*/, const TensorArray& x, TensorArray* out) {
   out->elements() = x.elements();
 }
@@ -72,8 +68,6 @@ void TransferLayoutKernel(const CPUContext& dev_ctx, const DenseTensor& x, DataL
 
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(cast, CPU, ALL_LAYOUT, CastKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(cast, CPU, NHWC, CastKernel) {}
-PD_REGISTER_KERNEL_FOR_ALL_DTYPE(assign, CPU, ALL_LAYOUT, AssignKernel) {}
-PD_REGISTER_KERNEL_FOR_ALL_DTYPE(assign, CPU, NHWC, AssignKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(assign, CPU, ALL_LAYOUT, AssignArrayKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(transpose, CPU, ALL_LAYOUT, TransposeKernel) {}
 // Leaving channels-last is one more permutation, and comes free.

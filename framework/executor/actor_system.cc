@@ -1,0 +1,131 @@
+#include "skiff/framework/executor/actor_system.h"
+
+#include <exception>
+#include <queue>
+
+#include "skiff/framework/executor/step.h"
+#include "skiff/phi/core/selected_rows.h"
+
+namespace skiff::framework {
+namespace {
+
+constexpr int kHost = static_cast<int>(Lane::kHost);
+
+}  // namespace
+
+// One run of one block.
+struct ActorSystem::Round {
+  const std::vector<Region>& regions;
+  const Fire& fire;
+  // Whoever watches a run gets its steps one at a time, in the plan's order, on their own thread.
+  bool all_on_caller;
+  std::vector<size_t> signals_received;
+  // For each lane, the earliest in the plan first.
+  std::array<std::priority_queue<int, std::vector<int>, std::greater<>>, kLanes> ready = {};
+  int under_way = 0;  // Ready, or at work.
+  std::exception_ptr error = nullptr;
+};
+
+ActorSystem::ActorSystem(Workspace* workspace)
+    : workspace_(workspace), readers_left_(workspace->plan().graph.num_values()) {}
+
+ActorSystem::~ActorSystem() {
+  {
+    const Lock lock(mutex_);
+    stopping_ = true;
+  }
+  for (int lane = 0; lane < kLanes; ++lane) {
+    wake_[lane].notify_one();
+    if (threads_[lane].joinable()) threads_[lane].join();
+  }
+}
+
+void ActorSystem::StartThreads(const std::vector<Region>& regions) {
+  for (const Region& region : regions) {
+    std::thread& thread = threads_[static_cast<int>(region.lane)];
+    if (region.lane != Lane::kHost && !thread.joinable()) {
+      thread = std::thread(&ActorSystem::Serve, this, region.lane);
+    }
+  }
+}
+
+void ActorSystem::Run(const std::vector<Region>& regions, const Fire& fire) {
+  Round round{regions, fire, workspace_->is_watched(), std::vector<size_t>(regions.size())};
+  if (!round.all_on_caller) StartThreads(regions);
+  Lock lock(mutex_);
+  Round* outer = std::exchange(round_, &round);
+  for (int position = 0; position < std::ssize(regions); ++position) {
+    if (regions[position].awaits.empty()) MakeReady(position);
+  }
+  while (round.under_way > 0) {
+    round.ready[kHost].empty() ? wake_[kHost].wait(lock) : FireNext(Lane::kHost, lock);
+  }
+  round_ = outer;
+  if (!round.error) return;
+  for (const Region& region : regions) {
+    for (const Region::Lent& lent : region.lends) Free(lent.value);
+  }
+  std::rethrow_exception(round.error);
+}
+
+void ActorSystem::Serve(Lane lane) {
+  const int index = static_cast<int>(lane);
+  Lock lock(mutex_);
+  while (!stopping_) {
+    round_ == nullptr || round_->ready[index].empty() ? wake_[index].wait(lock)
+                                                      : FireNext(lane, lock);
+  }
+}
+
+void ActorSystem::FireNext(Lane lane, Lock& lock) {
+  Round& round = *round_;
+  auto& ready = round.ready[static_cast<int>(lane)];
+  const int position = ready.top();
+  ready.pop();
+  if (!round.error) {
+    const Region& region = round.regions[position];
+    std::exception_ptr failure;
+    lock.unlock();
+    try {
+      RunToEnd(workspace_->dev_ctx(region.lane), [&] { round.fire(position); });
+    } catch (phi::EnforceNotMet& error) {
+      if (region.control == nullptr) error.AddContext("in " + DescribeActor(region));
+      failure = std::current_exception();
+    } catch (...) {
+      failure = std::current_exception();
+    }
+    lock.lock();
+    if (!round.error) round.error = std::move(failure);
+    if (!round.error) Finish(region);
+  }
+  if (--round.under_way == 0) wake_[kHost].notify_one();
+}
+
+void ActorSystem::MakeReady(int position) {
+  const int lane = round_->all_on_caller ? kHost : static_cast<int>(round_->regions[position].lane);
+  round_->ready[lane].push(position);
+  ++round_->under_way;
+  wake_[lane].notify_one();
+}
+
+void ActorSystem::Finish(const Region& region) {
+  for (const auto& [value, readers] : region.lends) {
+    readers_left_[value->id] = readers;
+    if (readers == 0) Free(value);
+  }
+  for (const Value* value : region.borrows) {
+    if (--readers_left_[value->id] == 0) Free(value);
+  }
+  for (int successor : region.signals) {
+    if (++round_->signals_received[successor] == round_->regions[successor].awaits.size()) {
+      MakeReady(successor);
+    }
+  }
+}
+
+void ActorSystem::Free(const Value* value) {
+  if (value->is_dense()) return workspace_->Dense(value)->Release();
+  static_cast<phi::SelectedRows*>(workspace_->Tensor(value))->mutable_value()->Release();
+}
+
+}  // namespace skiff::framework

@@ -1,0 +1,97 @@
+#include "skiff/framework/passes/placement.h"
+
+#include <algorithm>
+
+#include "skiff/framework/passes/kernel_lookup.h"
+
+namespace skiff::framework {
+namespace {
+
+constexpr const char* kAskedFor = "its op_device is cpu";
+constexpr const char* kShapeArithmetic = "shape arithmetic";
+constexpr const char* kNoKernel = "the device has no kernel for it";
+constexpr const char* kSavesACopy = "a view of what is on the host";
+
+// The input of which the node's one output is a view, or null.
+const Value* Viewed(const Node& node) {
+  const Values writes = node.Writes();
+  const bool is_view = writes.size() == 1 && writes[0]->is_dense() && node.outputs.size() == 1 &&
+                       !node.proto().outputs[0].view_of.empty();
+  return is_view ? node.Input(node.proto().outputs[0].view_of) : nullptr;
+}
+
+bool IsFloating(const Value* value) { return phi::IsFloating(value->meta.dtype()); }
+
+}  // namespace
+
+Placement::Placement(Graph* graph) : graph_(*graph) {
+  if (graph->device.is_host()) return;
+  shapes_.emplace(graph);
+  demand_.resize(graph->num_values());
+  for (const Value* fetch : graph->fetches) ++demand_[fetch->id].host;
+  const std::vector<Node*> nodes = graph->Nodes();
+  std::for_each(nodes.rbegin(), nodes.rend(), [&](const Node* node) { AddDemandOf(*node); });
+}
+
+void Placement::AddDemandOf(const Node& node) {
+  if (node.IsCopy()) return;  // It takes its input from wherever that is.
+  const bool on_host = node.body || WhyOnHost(node) != nullptr;
+  for (const Value* value : node.AttrReads()) ++demand_[value->id].host;
+  if (const Value* source = on_host ? nullptr : Viewed(node)) {
+    demand_[source->id].host += demand_[node.Writes()[0]->id].host;
+    demand_[source->id].device += demand_[node.Writes()[0]->id].device;
+    return;
+  }
+  for (size_t i = 0; i < node.inputs.size(); ++i) {
+    if (node.proto().inputs[i].meta_only) continue;
+    for (const Value* value : node.inputs[i]) {
+      ++(on_host ? demand_[value->id].host : demand_[value->id].device);
+    }
+  }
+}
+
+const char* Placement::WhyOnHost(const Node& node) const {
+  if (node.IsCopy()) return nullptr;
+  if (node.host_only) return kAskedFor;
+  // Integers that come from shapes alone are sizes, counters or indices, even if they decide none.
+  if (shapes_->DecidesAShape(node) ||
+      (shapes_->IsFromShapes(node) && std::ranges::none_of(node.Writes(), IsFloating))) {
+    return kShapeArithmetic;
+  }
+  return HasKernelOn(node, graph_.device) ? nullptr : kNoKernel;
+}
+
+bool Placement::ViewIsBetterOnDevice(const Node& view) const {
+  const Value& source = *Viewed(view);
+  const Demand& own = demand_[view.Writes()[0]->id];
+  if (source.place.is_host()) return own.device > 0 && own.host == 0;
+  const bool source_goes_to_host_anyway = demand_[source.id].host > own.host;
+  return own.device > 0 || !source_goes_to_host_anyway;
+}
+
+void Placement::Assign(Node* node) {
+  if (graph_.device.is_host()) return;
+  const char* reason = WhyOnHost(*node);
+  if (reason == nullptr && Viewed(*node) && !ViewIsBetterOnDevice(*node)) reason = kSavesACopy;
+  if (reason == kNoKernel) {
+    fallbacks_.insert(
+        phi::Format("%s (%s)", node->type(), ExpectedKey(*node, graph_.device).dtype()));
+  }
+  node->place = reason == nullptr ? graph_.device : phi::CPUPlace();
+  node->why_on_host = reason;
+}
+
+phi::Place Placement::OfCarried(const Value& current) const {
+  // Conditions and counters are read by the host on every turn.
+  const bool on_device =
+      !graph_.device.is_host() && IsFloating(&current) && demand_[current.id].device > 0;
+  return on_device ? graph_.device : phi::CPUPlace();
+}
+
+void Placement::CheckFallbacks() const {
+  PADDLE_ENFORCE(graph_.may_fall_back || fallbacks_.empty(),
+                 errors::Unimplemented("fallback to the CPU is off, and %s has no kernel for %s",
+                                       graph_.device, fallbacks_));
+}
+
+}  // namespace skiff::framework

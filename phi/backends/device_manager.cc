@@ -1,0 +1,150 @@
+#include "skiff/phi/backends/device_manager.h"
+
+#include <algorithm>
+
+#include "absl/strings/ascii.h"
+#include "skiff/phi/backends/plugin.h"
+#include "skiff/phi/common/enforce.h"
+#include "skiff/phi/core/caching_allocator.h"
+#include "skiff/phi/core/registration_queue.h"
+
+namespace skiff::phi {
+namespace {
+
+// The first of the required members that is null, if any is.
+const char* MissingMember(const SkiffDevice& device) {
+#define SKIFF_REQUIRE(member) \
+  if (device.member == nullptr) return #member
+  SKIFF_REQUIRE(name);
+  SKIFF_REQUIRE(count_devices);
+  SKIFF_REQUIRE(allocate);
+  SKIFF_REQUIRE(free);
+  SKIFF_REQUIRE(create_stream);
+  SKIFF_REQUIRE(destroy_stream);
+  SKIFF_REQUIRE(synchronize_stream);
+  SKIFF_REQUIRE(record_event);
+  SKIFF_REQUIRE(destroy_event);
+  SKIFF_REQUIRE(query_event);
+  SKIFF_REQUIRE(synchronize_event);
+  SKIFF_REQUIRE(wait_for_event);
+  SKIFF_REQUIRE(copy);
+  if (device.allocate_pinned != nullptr) SKIFF_REQUIRE(free_pinned);
+#undef SKIFF_REQUIRE
+  return nullptr;
+}
+
+std::string WhyUnserved(Backend backend, const std::string& name) {
+  if (backend == Backend::GPU) return "this Skiff was built without CUDA";
+  if (backend == Backend::XPU) return "the XPU place needs a device plug-in, and none is loaded";
+  return Format("there is no device called %s, and no plug-in that serves it is loaded", name);
+}
+
+CachingAllocator::Source SourceOf(const SkiffDevice& device, Place place) {
+  if (place.is_pinned() && device.allocate_pinned == nullptr) {
+    return {[](size_t bytes) { return operator new (bytes, std::align_val_t{kAlignment}); },
+            [](void* memory, size_t) { operator delete (memory, std::align_val_t{kAlignment}); }};
+  }
+  const auto allocate = [&device, place](size_t bytes) {
+    void* memory = nullptr;
+    const SkiffError error = place.is_pinned() ? device.allocate_pinned(bytes, &memory)
+                                               : device.allocate(place.device_id(), bytes, &memory);
+    PADDLE_ENFORCE(error == nullptr, errors::ResourceExhausted("cannot allocate %d bytes on %s: %s",
+                                                               bytes, place, error));
+    return memory;
+  };
+  const auto free = [&device, place](void* memory, size_t /*bytes*/) {
+    place.is_pinned() ? device.free_pinned(memory) : device.free(place.device_id(), memory);
+  };
+  return {allocate, free};
+}
+
+}  // namespace
+
+DeviceManager& DeviceManager::Instance() {
+  // Never destroyed: tensors in static objects outlive it, and a driver may be gone by then.
+  static auto* manager = new DeviceManager;
+  return *manager;
+}
+
+void DeviceManager::CheckIsNew(const SkiffDevice& device, const std::string& source) const {
+  PADDLE_ENFORCE_EQ(
+      device.version, SKIFF_DEVICE_INTERFACE_VERSION,
+      errors::PreconditionNotMet("%s has version %d of the device interface, and this Skiff has "
+                                 "version %d",
+                                 source, device.version, SKIFF_DEVICE_INTERFACE_VERSION));
+  const char* missing = MissingMember(device);
+  PADDLE_ENFORCE(missing == nullptr,
+                 errors::InvalidArgument("the SkiffDevice of %s lacks `%s`", source, missing));
+  const Backend backend = BackendFromName(device.name);
+  PADDLE_ENFORCE_GT(backend, Backend::CPU,
+                    errors::InvalidArgument("%s cannot call its device %s", source, device.name));
+  const RegistryLock lock;
+  const Entry* other = Find(backend);
+  PADDLE_ENFORCE(other == nullptr,
+                 errors::AlreadyExists("device %s is served twice: by %s and by %s", device.name,
+                                       other->source, source));
+}
+
+void DeviceManager::Add(const SkiffDevice& device, const std::string& source) {
+  const RegistryLock lock;
+  CheckIsNew(device, source);
+  entries_.push_back({BackendFromName(device.name), &device, source});
+}
+
+std::vector<Backend> DeviceManager::backends() const {
+  const RegistryLock lock;
+  std::vector<Backend> backends(entries_.size());
+  std::ranges::transform(entries_, backends.begin(), &Entry::backend);
+  return backends;
+}
+
+const DeviceManager::Entry* DeviceManager::Find(Backend backend) const {
+  const auto found = std::ranges::find(entries_, backend, &Entry::backend);
+  return found == entries_.end() ? nullptr : &*found;
+}
+
+DeviceManager::Entry& DeviceManager::Open(Backend backend) {
+  const std::string name = absl::AsciiStrToLower(ToString(backend));
+  if (Find(backend) == nullptr) LoadOwnModule(name);
+  auto* entry = const_cast<Entry*>(Find(backend));
+  PADDLE_ENFORCE_NOT_NULL(entry, errors::Unavailable("%s", WhyUnserved(backend, name)));
+  if (entry->count == 0) {
+    int count = 0;
+    const SkiffError error = entry->device->count_devices(&count);
+    PADDLE_ENFORCE(error == nullptr && count > 0,
+                   errors::Unavailable("there is no %s device: %s", name,
+                                       error != nullptr ? error : "its plug-in finds none"));
+    entry->count = count;
+  }
+  return *entry;
+}
+
+const SkiffDevice& DeviceManager::Get(Place place) {
+  const RegistryLock lock;
+  PADDLE_ENFORCE(!place.is_host() || place.is_pinned(),
+                 errors::InvalidArgument("%s is no device, and the host is only `cpu`", place));
+  const Entry& entry = Open(place.is_pinned() ? place.pinned_for() : place.backend());
+  PADDLE_ENFORCE(place.device_id() >= 0 && place.device_id() < entry.count,
+                 errors::Unavailable("there is no device %s: the last is %s", place,
+                                     Place(entry.backend, entry.count - 1)));
+  return *entry.device;
+}
+
+int DeviceManager::CountDevices(Backend backend) {
+  const RegistryLock lock;
+  return Open(backend).count;
+}
+
+Allocator& DeviceManager::GetAllocator(Place place) {
+  const RegistryLock lock;
+  std::unique_ptr<Allocator>& allocator = allocators_[place];
+  if (!allocator)
+    allocator = std::make_unique<CachingAllocator>(place, SourceOf(Get(place), place));
+  return *allocator;
+}
+
+Allocator& GetAllocator(Place place) {
+  return place == CPUPlace() ? HostAllocator() : DeviceManager::Instance().GetAllocator(place);
+}
+
+}  // namespace skiff::phi

@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+
+namespace skiff::phi {
+
+// Loads a shared library, and adds its device, kernels and operators: all of them, or none if it
+// throws. To load a file again changes nothing. A plug-in is never unloaded.
+void LoadPlugin(const std::string& path);
+
+// The same for one of Skiff's own, which lie in the folder `skiff` beside the library. Does nothing
+// if there is none of that name.
+void LoadOwnModule(const std::string& name);
+
+}  // namespace skiff::phi
