@@ -1,7 +1,5 @@
 #include "skiff/operators/conv_ops.h"
 
-#include "skiff/operators/flops.h"
-
 namespace skiff::operators {
 
 void ConvOpMakerBase::AddConvAttrs(int axes) {
@@ -41,7 +39,6 @@ class ConvOpMaker : public ConvOpMakerBase {
     AddConvAttrs(kAxes);
     AddOutput("Output", "[N, M, windows...].");
     AddComment("Correlates each window of Input, padded with zeros, with each of the M filters.");
-    CountsFlops(ConvFlops);
     SetKernel("conv");
     AddPirForm(type()).Operands({"Input", "Filter"});
   }
@@ -56,7 +53,6 @@ class ConvTransposeOpMaker : public ConvOpMakerBase {
     AddConvTransposeAttrs(kAxes);
     AddOutput("Output", "[N, M, sizes...].");
     AddComment("Each element of Input adds its multiple of a filter to a window of Output.");
-    CountsFlops(ConvTransposeFlops);
     SetKernel("conv_transpose");
     if (kAxes == 2) {
       AddPirForm(type()).Operands({"Input", "Filter", "output_size"});

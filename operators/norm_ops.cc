@@ -1,11 +1,7 @@
 #include "skiff/operators/common.h"
-#include "skiff/operators/flops.h"
 
 namespace skiff::operators {
 namespace {
-
-// Four for the mean and the variance, one to divide, and two for Scale and Bias.
-constexpr auto kNormalizationFlops = FlopsForEachOfX<7>;
 
 class NormOpMaker : public OpProtoAndCheckerMaker {
  protected:
@@ -45,7 +41,6 @@ class BatchNormOpMaker : public NormOpMaker {
         "Y = (X - mean[c]) / sqrt(variance[c] + epsilon) * Scale[c] + Bias[c], for each channel c. "
         "The statistics are the running ones with use_global_stats, or with is_test and without "
         "trainable_statistics. Otherwise they are the batch's, and update the running ones.");
-    CountsFlops(FlopsForEachOfX<2>);
     SetKernel("batch_norm");
     AddPirForm(type())
         .Operands({"X", "Mean", "Variance", "Scale", "Bias"})
@@ -69,7 +64,6 @@ class LayerNormOpMaker : public NormOpMaker {
     AddComment(
         "Y = (X - mean) / sqrt(variance + epsilon) * Scale + Bias, with the statistics of each "
         "row: the dimensions from begin_norm_axis on.");
-    CountsFlops(kNormalizationFlops);
     AddPirForm("layer_norm");
   }
 };
@@ -87,7 +81,6 @@ class GroupNormOpMaker : public NormOpMaker {
     AddComment(
         "Y = (X - mean) / sqrt(variance + epsilon) * Scale[c] + Bias[c], with the statistics of "
         "each group of neighbouring channels in each sample.");
-    CountsFlops(kNormalizationFlops);
     AddPirForm("group_norm").Rename("data_format", "data_layout");
   }
 };
@@ -103,7 +96,6 @@ class InstanceNormOpMaker : public NormOpMaker {
     AddComment(
         "Y = (X - mean) / sqrt(variance + epsilon) * Scale[c] + Bias[c], with the statistics of "
         "each channel in each sample.");
-    CountsFlops(kNormalizationFlops);
     AddPirForm("instance_norm");
   }
 };

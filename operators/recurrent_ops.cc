@@ -1,5 +1,4 @@
 #include "skiff/operators/common.h"
-#include "skiff/operators/flops.h"
 #include "skiff/phi/common/sequence.h"
 
 namespace skiff::operators {
@@ -7,19 +6,6 @@ namespace {
 
 using phi::RecurrentActivation;
 using phi::RnnMode;
-
-// These count the products alone, which dwarf the gates.
-double LodRecurrentFlops(const OperatorContext& ctx) {
-  return ProductFlops(ctx.Input("Input"), ctx.Input("Weight").dims()[0]);
-}
-
-double RnnFlops(const OperatorContext& ctx) {
-  double weights = 0;
-  for (const phi::MetaTensor* weight : ctx.Inputs("WeightList")) {
-    if (weight->rank() == 2) weights += Elements(*weight);
-  }
-  return 2 * weights * static_cast<double>(ctx.Input("Input").dims().Product(0, 2));
-}
 
 // For gru and lstm, whose input is LoD sequences that an earlier operator has projected.
 class LodRecurrentOpMaker : public OpProtoAndCheckerMaker {
@@ -54,7 +40,6 @@ class GruOpMaker : public LodRecurrentOpMaker {
     AddComment(
         "A gated recurrent unit. Each step computes u, r = gate(x + h W), "
         "c = activation(x + (r * h) W) and h = (1 - u) * h + u * c.");
-    CountsFlops(LodRecurrentFlops);
     AddPirForm("gru").Results({"BatchGate", "BatchResetHiddenPrev", "BatchHidden", "Hidden"});
   }
 };
@@ -80,7 +65,6 @@ class LstmOpMaker : public LodRecurrentOpMaker {
     AddComment(
         "Long short-term memory. Each step computes g, i, f, o = x + h W, "
         "c = gate(f) * c + gate(i) * candidate(g) and h = gate(o) * cell(c).");
-    CountsFlops(LodRecurrentFlops);
     AddPirForm("lstm");
   }
 };
@@ -113,7 +97,6 @@ class RnnOpMaker : public OpProtoAndCheckerMaker {
     AddOutput("DropoutState", "cuDNN's generator.").AsUnused();
     AddOutput("Reserve", "For the gradient.").AsUnused();
     AddComment("Stacked recurrent layers on padded sequences: nn.LSTM, nn.GRU and nn.SimpleRNN.");
-    CountsFlops(RnnFlops);
     AddPirForm("rnn")
         .Operands({"Input", "PreState", "WeightList", "SequenceLength", ""})
         .Results({"Out", "DropoutState", "State", "Reserve"});

@@ -1,5 +1,4 @@
 #include "skiff/operators/common.h"
-#include "skiff/operators/flops.h"
 
 namespace skiff::operators {
 namespace {
@@ -13,7 +12,6 @@ class SoftmaxOpMaker : public OpProtoAndCheckerMaker {
         type() == "softmax" ? "exp(s) / sum(exp(s))" : "s - log(sum(exp(s)))";
     AddComment("Out = " + formula +
                " along the axis, where s = X - max(X). As in Paddle, s is at least -64.");
-    CountsFlops(FlopsForEachOfX<5>);  // Maximum, difference, exp, sum and quotient.
     AddPirForm(type());
   }
 };

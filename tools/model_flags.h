@@ -34,8 +34,7 @@ std::string DeclaredType(const framework::VarDesc& var);
 // Refuses the wrong rank, except that [] and [1] stand for each other.
 phi::DDim FitToRank(const phi::DDim& dims, const framework::VarDesc& input);
 
-// From kInput and kLod. ReadInputs insists on every input of the model.
-framework::FeedMap ReadGivenInputs(const Arguments& arguments, const Predictor& predictor);
+// Every input of the model, from kInput and kLod.
 framework::FeedMap ReadInputs(const Arguments& arguments, const Predictor& predictor);
 
 }  // namespace skiff::tools

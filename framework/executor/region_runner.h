@@ -31,8 +31,7 @@ class RegionRunner {
   void Reshape();
   void PlaceOutputs();
   void BindOutsideArena();
-  void RunWatched();
-  void ShowOutputs(const Step& step);
+  void RunObserved();
 
   const Region& region_;
   Workspace* workspace_;

@@ -5,7 +5,6 @@
 #include <vector>
 
 #include "skiff/framework/executor/plan.h"
-#include "skiff/framework/executor/step_timer.h"
 #include "skiff/phi/backends/cpu/cpu_context.h"
 
 namespace skiff::framework {
@@ -44,9 +43,8 @@ class Workspace {
   // Makes a tensor of a Scope stand for the value. Only before any other use of it.
   void Adopt(const Value* value, phi::DenseTensor* tensor) { tensors_[value->id] = tensor; }
 
-  bool is_watched() const { return observer || timer; }
+  bool is_watched() const { return static_cast<bool>(observer); }
   Observer observer;
-  std::unique_ptr<StepTimer> timer;
 
  private:
   const Plan& plan_;
