@@ -1,5 +1,7 @@
 #include "skiff/operators/conv_ops.h"
 
+#include "skiff/operators/flops.h"
+
 namespace skiff::operators {
 
 void ConvOpMakerBase::AddConvAttrs(int axes) {
@@ -39,6 +41,7 @@ class ConvOpMaker : public ConvOpMakerBase {
     AddConvAttrs(kAxes);
     AddOutput("Output", "[N, M, windows...].");
     AddComment("Correlates each window of Input, padded with zeros, with each of the M filters.");
+    CountsFlops(ConvFlops);
     SetKernel("conv");
     AddPirForm(type()).Operands({"Input", "Filter"});
   }
@@ -53,6 +56,7 @@ class ConvTransposeOpMaker : public ConvOpMakerBase {
     AddConvTransposeAttrs(kAxes);
     AddOutput("Output", "[N, M, sizes...].");
     AddComment("Each element of Input adds its multiple of a filter to a window of Output.");
+    CountsFlops(ConvTransposeFlops);
     SetKernel("conv_transpose");
     if (kAxes == 2) {
       AddPirForm(type()).Operands({"Input", "Filter", "output_size"});

@@ -1,7 +1,23 @@
-#include "skiff/operators/common.h"
+#include <set>
+
+#include "skiff/operators/flops.h"
+#include "skiff/phi/infermeta/einsum.h"
 
 namespace skiff::operators {
 namespace {
+
+// One sum, and with two operands one product, for each combination of the letters.
+double EinsumFlops(const OperatorContext& ctx) {
+  std::vector<phi::DDim> operands;
+  for (const phi::MetaTensor* operand : ctx.Inputs("Operands")) operands.push_back(operand->dims());
+  const phi::EinsumEquation equation(ctx.Attr<std::string>("equation"), operands);
+  std::set<char> labels;
+  for (int i = 0; i < std::ssize(operands); ++i)
+    labels.insert(equation.operand(i).begin(), equation.operand(i).end());
+  auto flops = static_cast<double>(operands.size());
+  for (char label : labels) flops *= static_cast<double>(equation.Dims({label})[0]);
+  return flops;
+}
 
 class EinsumOpMaker : public OpProtoAndCheckerMaker {
   void Make() override {
@@ -18,6 +34,7 @@ class EinsumOpMaker : public OpProtoAndCheckerMaker {
     AddComment(
         "Multiplies the operands and sums over the letters that the output lacks. A size of 1 "
         "broadcasts. A letter that repeats within a tensor means its diagonal.");
+    CountsFlops(EinsumFlops);
     AddPirForm("einsum");
   }
 };

@@ -1,8 +1,15 @@
 #include "skiff/operators/common.h"
+#include "skiff/operators/flops.h"
 #include "skiff/phi/common/activation.h"
 
 namespace skiff::operators {
 namespace {
+
+double MatmulFlops(const OperatorContext& ctx) {
+  const phi::DDim& x = ctx.Input("X").dims();
+  const bool transposed = ctx.Attr<bool>(ctx.Type() == "matmul" ? "transpose_X" : "trans_x");
+  return ProductFlops(ctx.Output("Out"), transposed && x.size() > 1 ? x[x.size() - 2] : x.back());
+}
 
 class MatmulOpMaker : public OpProtoAndCheckerMaker {
   void Make() override {
@@ -13,6 +20,7 @@ class MatmulOpMaker : public OpProtoAndCheckerMaker {
     AddAttr<bool>(legacy ? "transpose_Y" : "trans_y", "Y is [..., N, K].").SetDefault(false);
     AddOutput("Out", "[..., M, N], without the dimension that a vector lacks.");
     AddComment("The matrix product. Leading dimensions broadcast.");
+    CountsFlops(MatmulFlops);
     if (legacy) {
       AddAttr<float>("alpha", "Multiplies the product.").SetDefault(1.0F);
       AddAttr<int>("head_number", "Splits the operands into heads.").SetDefault(1).OnlyDefault();
@@ -30,6 +38,9 @@ class BmmOpMaker : public OpProtoAndCheckerMaker {
     AddInput("Y", "[B, K, N].");
     AddOutput("Out", "[B, M, N].");
     AddComment("The product of each pair of matrices.");
+    CountsFlops([](const OperatorContext& ctx) {
+      return ProductFlops(ctx.Output("Out"), ctx.Input("X").dims().back());
+    });
     AddPirForm("bmm");
   }
 };
@@ -46,6 +57,10 @@ class MulOpMaker : public OpProtoAndCheckerMaker {
         .AtLeast(1);
     AddOutput("Out", "X's row dimensions, then Y's column dimensions.");
     AddComment("The product of two tensors that are flattened into matrices.");
+    CountsFlops([](const OperatorContext& ctx) {
+      return 2 * Elements(ctx.Output("Out")) *
+             Elements(ctx.Input("X"), ctx.Attr<int>("x_num_col_dims"));
+    });
     AddPirForm("matmul_with_flatten");
   }
 };
@@ -63,6 +78,10 @@ class FcOpMaker : public OpProtoAndCheckerMaker {
         .SetDefault(false);
     AddOutput("Out", "Input's row dimensions, then N.");
     AddComment("A fully connected layer.");
+    CountsFlops([](const OperatorContext& ctx) {
+      return 2 * Elements(ctx.Output("Out")) *
+             Elements(ctx.Input("Input"), ctx.Attr<int>("in_num_col_dims"));
+    });
     AddPirForm("fc");
   }
 };

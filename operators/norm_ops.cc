@@ -1,7 +1,11 @@
 #include "skiff/operators/common.h"
+#include "skiff/operators/flops.h"
 
 namespace skiff::operators {
 namespace {
+
+// Four for the mean and the variance, one to divide, and two for Scale and Bias.
+constexpr auto kNormalizationFlops = FlopsForEachOfX<7>;
 
 class NormOpMaker : public OpProtoAndCheckerMaker {
  protected:
@@ -41,6 +45,7 @@ class BatchNormOpMaker : public NormOpMaker {
         "Y = (X - mean[c]) / sqrt(variance[c] + epsilon) * Scale[c] + Bias[c], for each channel c. "
         "The statistics are the running ones with use_global_stats, or with is_test and without "
         "trainable_statistics. Otherwise they are the batch's, and update the running ones.");
+    CountsFlops(FlopsForEachOfX<2>);
     SetKernel("batch_norm");
     AddPirForm(type())
         .Operands({"X", "Mean", "Variance", "Scale", "Bias"})
@@ -64,6 +69,7 @@ class LayerNormOpMaker : public NormOpMaker {
     AddComment(
         "Y = (X - mean) / sqrt(variance + epsilon) * Scale + Bias, with the statistics of each "
         "row: the dimensions from begin_norm_axis on.");
+    CountsFlops(kNormalizationFlops);
     AddPirForm("layer_norm");
   }
 };
@@ -81,6 +87,7 @@ class GroupNormOpMaker : public NormOpMaker {
     AddComment(
         "Y = (X - mean) / sqrt(variance + epsilon) * Scale[c] + Bias[c], with the statistics of "
         "each group of neighbouring channels in each sample.");
+    CountsFlops(kNormalizationFlops);
     AddPirForm("group_norm").Rename("data_format", "data_layout");
   }
 };
@@ -96,6 +103,7 @@ class InstanceNormOpMaker : public NormOpMaker {
     AddComment(
         "Y = (X - mean) / sqrt(variance + epsilon) * Scale[c] + Bias[c], with the statistics of "
         "each channel in each sample.");
+    CountsFlops(kNormalizationFlops);
     AddPirForm("instance_norm");
   }
 };

@@ -1,8 +1,17 @@
+#include "skiff/operators/flops.h"
 #include "skiff/operators/window_op_maker.h"
 #include "skiff/phi/infermeta/pool.h"
 
 namespace skiff::operators {
 namespace {
+
+double PoolFlops(const OperatorContext& ctx) {
+  if (ctx.Attr<bool>("global_pooling") || ctx.Attr<bool>("adaptive"))
+    return Elements(ctx.Input("X"));
+  double flops = Elements(ctx.Output("Out"));
+  for (int64_t size : ctx.Attr<IntArray>("ksize")) flops *= static_cast<double>(size);
+  return flops;
+}
 
 class PoolOpMakerBase : public WindowOpMaker {
  protected:
@@ -32,6 +41,7 @@ class PoolOpMaker : public PoolOpMakerBase {
     AddComment(
         "The maximum or the average of each window, channel by channel. As in Paddle, an adaptive "
         "maximum adapts only the output's size, and keeps windows of ksize.");
+    CountsFlops(PoolFlops);
     SetKernel("pool");
     if (kAxes == 2) {
       AddPirForm(type()).Operands({"X", "ksize"});
@@ -50,6 +60,7 @@ class MaxPoolWithIndexOpMaker : public PoolOpMakerBase {
     AddOutput("Mask", "int32, like Out: each maximum's row-major position in its channel.")
         .AsDispensable();
     AddComment("The maximum of each window, and where it first occurs.");
+    CountsFlops(PoolFlops);
     SetKernel("max_pool_with_index");
     AddPirForm(type()).Rename("kernel_size", "ksize");
   }

@@ -1,4 +1,5 @@
 #include "skiff/operators/common.h"
+#include "skiff/operators/flops.h"
 #include "skiff/phi/common/sequence.h"
 
 namespace skiff::operators {
@@ -6,6 +7,19 @@ namespace {
 
 using phi::RecurrentActivation;
 using phi::RnnMode;
+
+// These count the products alone, which dwarf the gates.
+double LodRecurrentFlops(const OperatorContext& ctx) {
+  return ProductFlops(ctx.Input("Input"), ctx.Input("Weight").dims()[0]);
+}
+
+double RnnFlops(const OperatorContext& ctx) {
+  double weights = 0;
+  for (const phi::MetaTensor* weight : ctx.Inputs("WeightList")) {
+    if (weight->rank() == 2) weights += Elements(*weight);
+  }
+  return 2 * weights * static_cast<double>(ctx.Input("Input").dims().Product(0, 2));
+}
 
 // For gru and lstm, whose input is LoD sequences that an earlier operator has projected.
 class LodRecurrentOpMaker : public OpProtoAndCheckerMaker {
@@ -40,6 +54,7 @@ class GruOpMaker : public LodRecurrentOpMaker {
     AddComment(
         "A gated recurrent unit. Each step computes u, r = gate(x + h W), "
         "c = activation(x + (r * h) W) and h = (1 - u) * h + u * c.");
+    CountsFlops(LodRecurrentFlops);
     AddPirForm("gru").Results({"BatchGate", "BatchResetHiddenPrev", "BatchHidden", "Hidden"});
   }
 };
@@ -65,6 +80,7 @@ class LstmOpMaker : public LodRecurrentOpMaker {
     AddComment(
         "Long short-term memory. Each step computes g, i, f, o = x + h W, "
         "c = gate(f) * c + gate(i) * candidate(g) and h = gate(o) * cell(c).");
+    CountsFlops(LodRecurrentFlops);
     AddPirForm("lstm");
   }
 };
@@ -97,6 +113,7 @@ class RnnOpMaker : public OpProtoAndCheckerMaker {
     AddOutput("DropoutState", "cuDNN's generator.").AsUnused();
     AddOutput("Reserve", "For the gradient.").AsUnused();
     AddComment("Stacked recurrent layers on padded sequences: nn.LSTM, nn.GRU and nn.SimpleRNN.");
+    CountsFlops(RnnFlops);
     AddPirForm("rnn")
         .Operands({"Input", "PreState", "WeightList", "SequenceLength", ""})
         .Results({"Out", "DropoutState", "State", "Reserve"});

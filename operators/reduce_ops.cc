@@ -1,5 +1,6 @@
 // Operators that fold axes, or run along one.
 #include "skiff/operators/family.h"
+#include "skiff/operators/flops.h"
 #include "skiff/phi/infermeta/reduce.h"
 
 namespace skiff::operators {
@@ -18,6 +19,7 @@ class ReduceOpMaker : public OpProtoAndCheckerMaker {
     AddAttr<bool>("reduce_all", "Fold all axes, whatever dim says.").SetDefault(false);
     AddOutput("Out", "Of the shape of X, without those axes.");
     AddComment(comment);
+    CountsFlops(FlopsForEachOfX<1>);
     return AddPirForm(pir_name)
         .Operands({"X", "dim"})
         .Rename("axis", "dim")
@@ -64,6 +66,7 @@ class MeanOpMaker : public OpProtoAndCheckerMaker {
     AddInput("X", "Of any shape.");
     AddOutput("Out", "0-D.");
     AddComment("The mean of all elements.");
+    CountsFlops(FlopsForEachOfX<1>);
     AddPirForm("mean_all");
   }
 };

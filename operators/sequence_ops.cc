@@ -1,5 +1,6 @@
 // Operators on sequences that lie end to end in the rows of one tensor, divided by its LoD.
 #include "skiff/operators/common.h"
+#include "skiff/operators/flops.h"
 #include "skiff/phi/common/sequence.h"
 
 namespace skiff::operators {
@@ -25,6 +26,9 @@ class SequenceConvOpMaker : public OpProtoAndCheckerMaker {
     AddAttr<int>("contextStride", "The step between windows.").SetDefault(1).OnlyDefault();
     AddOutput("Out", "[rows, M], with the LoD of X.");
     AddComment("Multiplies the window around each row, flattened, by Filter.");
+    CountsFlops([](const OperatorContext& ctx) {
+      return ProductFlops(ctx.Output("Out"), ctx.Input("Filter").dims()[0]);
+    });
     AddPirForm("sequence_conv")
         .Rename("padding_trainable", "paddingTrainable")
         .Rename("context_length", "contextLength")

@@ -1,4 +1,5 @@
 #include "skiff/operators/common.h"
+#include "skiff/operators/flops.h"
 
 namespace skiff::operators {
 namespace {
@@ -12,6 +13,7 @@ class SoftmaxOpMaker : public OpProtoAndCheckerMaker {
         type() == "softmax" ? "exp(s) / sum(exp(s))" : "s - log(sum(exp(s)))";
     AddComment("Out = " + formula +
                " along the axis, where s = X - max(X). As in Paddle, s is at least -64.");
+    CountsFlops(FlopsForEachOfX<5>);  // Maximum, difference, exp, sum and quotient.
     AddPirForm(type());
   }
 };

@@ -99,13 +99,13 @@ phi::DDim FitToRank(const phi::DDim& dims, const framework::VarDesc& input) {
   return dims;
 }
 
-framework::FeedMap ReadInputs(const Arguments& arguments, const Predictor& predictor) {
+framework::FeedMap ReadGivenInputs(const Arguments& arguments, const Predictor& predictor) {
   const ValuesByInput paths = GroupByInput(arguments, kInput, predictor);
   ValuesByInput lods = GroupByInput(arguments, kLod, predictor);
-  std::vector<std::string> missing = predictor.GetInputNames();
-  std::erase_if(missing, [&](const std::string& name) { return paths.contains(name); });
-  PADDLE_ENFORCE(missing.empty(), errors::InvalidArgument("--input is missing for %s",
-                                                          DescribeInputs(missing, predictor)));
+  for (const auto& [name, levels] : lods) {
+    PADDLE_ENFORCE(paths.contains(name),
+                   errors::InvalidArgument("--lod needs --input for '%s'", name));
+  }
   framework::FeedMap feeds;
   for (const auto& [name, given] : paths) {
     PADDLE_ENFORCE_EQ(given.size(), 1,
@@ -113,6 +113,15 @@ framework::FeedMap ReadInputs(const Arguments& arguments, const Predictor& predi
     feeds[name] = ReadInput(predictor.GetInputDesc(name), given[0], lods[name]);
   }
   return feeds;
+}
+
+framework::FeedMap ReadInputs(const Arguments& arguments, const Predictor& predictor) {
+  const ValuesByInput paths = GroupByInput(arguments, kInput, predictor);
+  std::vector<std::string> missing = predictor.GetInputNames();
+  std::erase_if(missing, [&](const std::string& name) { return paths.contains(name); });
+  PADDLE_ENFORCE(missing.empty(), errors::InvalidArgument("--input is missing for %s",
+                                                          DescribeInputs(missing, predictor)));
+  return ReadGivenInputs(arguments, predictor);
 }
 
 }  // namespace skiff::tools

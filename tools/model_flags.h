@@ -34,7 +34,8 @@ std::string DeclaredType(const framework::VarDesc& var);
 // Refuses the wrong rank, except that [] and [1] stand for each other.
 phi::DDim FitToRank(const phi::DDim& dims, const framework::VarDesc& input);
 
-// Every input of the model, from kInput and kLod.
+// From kInput and kLod. ReadInputs insists on every input of the model.
+framework::FeedMap ReadGivenInputs(const Arguments& arguments, const Predictor& predictor);
 framework::FeedMap ReadInputs(const Arguments& arguments, const Predictor& predictor);
 
 }  // namespace skiff::tools

@@ -18,14 +18,12 @@ StepInfo Describe(const Node& node, const Region& region, int depth) {
   return step;
 }
 
-void DescribeRegions(const std::vector<Region>& regions, int depth, std::vector<StepInfo>* steps) {
+void VisitRegions(const std::vector<Region>& regions, int depth, const StepVisitor& visit) {
   for (const Region& region : regions) {
-    for (const PlannedStep& step : region.steps) {
-      steps->push_back(Describe(*step.node, region, depth));
-    }
+    for (const PlannedStep& step : region.steps) visit(*step.node, region, depth);
     if (region.control == nullptr) continue;
-    steps->push_back(Describe(*region.control, region, depth));
-    DescribeRegions(region.body, depth + 1, steps);
+    visit(*region.control, region, depth);
+    VisitRegions(region.body, depth + 1, visit);
   }
 }
 
@@ -46,9 +44,15 @@ std::shared_ptr<const Plan> Prepare(const ProgramDesc& program, Scope* scope,
   return plan;
 }
 
+void ForEachStep(const Plan& plan, const StepVisitor& visit) {
+  VisitRegions(plan.regions, 0, visit);
+}
+
 std::vector<StepInfo> DescribeSteps(const Plan& plan) {
   std::vector<StepInfo> steps;
-  DescribeRegions(plan.regions, 0, &steps);
+  ForEachStep(plan, [&](const Node& node, const Region& region, int depth) {
+    steps.push_back(Describe(node, region, depth));
+  });
   return steps;
 }
 

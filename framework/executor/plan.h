@@ -1,6 +1,7 @@
 // The result of Prepare: immutable, and shared by every predictor of a model.
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <vector>
 
@@ -26,6 +27,9 @@ struct Plan {
 std::shared_ptr<const Plan> Prepare(const ProgramDesc& program, Scope* scope,
                                     const ImportOptions& import, const PrepareOptions& options);
 
+// In the order that numbers them: the steps of a block follow the operator that owns it.
+using StepVisitor = std::function<void(const Node& node, const Region& region, int depth)>;
+void ForEachStep(const Plan& plan, const StepVisitor& visit);
 std::vector<StepInfo> DescribeSteps(const Plan& plan);
 
 }  // namespace skiff::framework

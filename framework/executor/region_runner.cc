@@ -26,9 +26,9 @@ RegionRunner::RegionRunner(const Region& region, Workspace* workspace)
 }
 
 void RegionRunner::Run() {
+  if (workspace_->is_watched()) return RunWatched();
   if (!IsCurrent()) Reshape();
   BindOutsideArena();
-  if (workspace_->observer) return RunObserved();
   for (const Step* step : to_run_) step->Run(dev_ctx_);
 }
 
@@ -87,17 +87,27 @@ void RegionRunner::BindOutsideArena() {
   }
 }
 
-void RegionRunner::RunObserved() {
+void RegionRunner::RunWatched() {
+  StepTimer* timer = workspace_->timer.get();
+  if (!IsCurrent()) timer != nullptr ? timer->Reshape(region_, [this] { Reshape(); }) : Reshape();
+  BindOutsideArena();
   auto next = to_run_.begin();
   for (const Step& step : steps_) {
-    if (next != to_run_.end() && *next == &step) (*next++)->Run(dev_ctx_);
-    for (const Value* output : step.node().Writes()) {
-      if (!output->is_dense() || output->meta.layout() == phi::DataLayout::PACKED) continue;
-      dev_ctx_.Wait();
-      const DenseTensor& tensor = *workspace_->Dense(output);
-      workspace_->observer(output->name,
-                           tensor.place().is_host() ? tensor : CopyTo(tensor, phi::CPUPlace()));
+    if (next != to_run_.end() && *next == &step) {
+      timer != nullptr ? timer->Run(step, dev_ctx_) : step.Run(dev_ctx_);
+      ++next;
     }
+    if (workspace_->observer) ShowOutputs(step);
+  }
+}
+
+void RegionRunner::ShowOutputs(const Step& step) {
+  for (const Value* output : step.node().Writes()) {
+    if (!output->is_dense() || output->meta.layout() == phi::DataLayout::PACKED) continue;
+    dev_ctx_.Wait();
+    const DenseTensor& tensor = *workspace_->Dense(output);
+    workspace_->observer(output->name,
+                         tensor.place().is_host() ? tensor : CopyTo(tensor, phi::CPUPlace()));
   }
 }
 

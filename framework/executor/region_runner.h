@@ -31,7 +31,8 @@ class RegionRunner {
   void Reshape();
   void PlaceOutputs();
   void BindOutsideArena();
-  void RunObserved();
+  void RunWatched();
+  void ShowOutputs(const Step& step);
 
   const Region& region_;
   Workspace* workspace_;

@@ -51,6 +51,10 @@ Workspace* Runner::AdoptStates(Scope* scope) {
   return &workspace_;
 }
 
+void Runner::SetProfiler(Profiler profiler) {
+  workspace_.timer = profiler ? std::make_unique<StepTimer>(*plan_, std::move(profiler)) : nullptr;
+}
+
 void Runner::Run() {
   PADDLE_ENFORCE(!running_.exchange(true),
                  errors::PreconditionNotMet("the predictor is already running; Clone it to use it "

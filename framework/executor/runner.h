@@ -20,6 +20,7 @@ class Runner {
   phi::DenseTensor* feed(size_t index) { return workspace_.Dense(plan_->graph.feeds[index]); }
   phi::DenseTensor* fetch(size_t index) { return workspace_.Dense(plan_->graph.fetches[index]); }
   void SetObserver(Observer observer) { workspace_.observer = std::move(observer); }
+  void SetProfiler(Profiler profiler);
 
   void Run();
 

@@ -32,6 +32,7 @@ class Step {
   }
 
   const Node& node() const { return node_; }
+  const OperatorCall& call() const { return call_; }
   bool has_data_dependent_shape() const { return data_dependent_; }
   // False after a Reshape that left every output empty: there is then nothing to run.
   bool has_work() const { return has_work_; }

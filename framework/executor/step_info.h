@@ -1,6 +1,7 @@
 // A prepared program as its users can see it.
 #pragma once
 
+#include <chrono>
 #include <functional>
 #include <optional>
 #include <string>
@@ -34,5 +35,26 @@ struct StepInfo {
 // its name as in StepInfo. Passes keep the name of whatever they leave. The tensor is valid during
 // the call.
 using Observer = std::function<void(const std::string& name, const phi::DenseTensor& tensor)>;
+
+// A piece of a run that has just ended.
+struct StepEvent {
+  // kReshape is that of a whole region, shape arithmetic included. It has times and nothing more.
+  enum class Phase { kRun, kReshape };
+
+  Phase phase = Phase::kRun;
+  int step = 0;  // Its index among the StepInfos; for kReshape, that of the region's first.
+  std::chrono::steady_clock::time_point start = {};
+  std::chrono::steady_clock::duration duration = {};
+  // The kernel's arguments, in order, with this run's sizes.
+  std::vector<phi::MetaTensor> inputs = {};
+  std::vector<phi::MetaTensor> outputs = {};
+  double flops = 0;  // As the operator's maker counts them.
+  double bytes = 0;  // Of each dense argument, whole and once, unless only its dims are read.
+};
+
+// Is told of each step that runs, as often as it does, on the thread that called Run. Views, steps
+// with empty results and control-flow operators run no kernel, and have no event. The lanes take
+// turns, and a device is waited for after each step.
+using Profiler = std::function<void(const StepEvent&)>;
 
 }  // namespace skiff::framework

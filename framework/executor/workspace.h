@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "skiff/framework/executor/plan.h"
+#include "skiff/framework/executor/step_timer.h"
 #include "skiff/phi/backends/cpu/cpu_context.h"
 
 namespace skiff::framework {
@@ -43,8 +44,9 @@ class Workspace {
   // Makes a tensor of a Scope stand for the value. Only before any other use of it.
   void Adopt(const Value* value, phi::DenseTensor* tensor) { tensors_[value->id] = tensor; }
 
-  bool is_watched() const { return static_cast<bool>(observer); }
+  bool is_watched() const { return observer || timer; }
   Observer observer;
+  std::unique_ptr<StepTimer> timer;
 
  private:
   const Plan& plan_;

@@ -116,6 +116,10 @@ void Predictor::SetObserver(framework::Observer observer) {
   own_->runner.SetObserver(std::move(observer));
 }
 
+void Predictor::SetProfiler(framework::Profiler profiler) {
+  own_->runner.SetProfiler(std::move(profiler));
+}
+
 std::shared_ptr<Predictor> CreatePredictor(const Config& config) {
   return std::make_shared<Predictor>(config);
 }

@@ -86,6 +86,8 @@ class Predictor {
   std::vector<framework::StepInfo> Steps() const;
   // For finding where an answer goes wrong. An empty observer ends the watching.
   void SetObserver(framework::Observer observer);
+  // For finding where the time goes. An empty profiler ends that; a clone starts without one.
+  void SetProfiler(framework::Profiler profiler);
 
  private:
   struct Shared;

@@ -2,6 +2,7 @@
 // and the same epilogue, so that one pass can extend any of them.
 
 #include "skiff/operators/conv_ops.h"
+#include "skiff/operators/flops.h"
 #include "skiff/phi/common/activation.h"
 
 namespace skiff::operators {
@@ -46,6 +47,7 @@ class FusedConv2dOpMaker : public FusedOpMaker {
   void Make() override {
     AddSlots("[N, C, H, W].", "As in conv2d.").OfRank(4);
     AddConvAttrs(2);
+    CountsFlops(ConvFlops);
     AddEpilogueAttrs();
     AddComment("conv2d with its epilogue, on channels-last memory. Passes insert it.");
   }
@@ -55,6 +57,7 @@ class FusedConv2dTransposeOpMaker : public FusedOpMaker {
   void Make() override {
     AddSlots("[N, C, H, W].", "As in conv2d_transpose.").OfRank(4);
     AddConvTransposeAttrs(2);
+    CountsFlops(ConvTransposeFlops);
     AddEpilogueAttrs();
     AddComment("conv2d_transpose with its epilogue, on channels-last memory. Passes insert it.");
   }
@@ -68,6 +71,10 @@ class FusedLinearOpMaker : public FusedOpMaker {
         .AtLeast(-1)
         .SetDefault(-1);
     AddEpilogueAttrs();
+    CountsFlops([](const OperatorContext& ctx) {
+      return ProductFlops(ctx.Output("Output"),
+                          ctx.Input("Filter").dims()[ctx.Attr<bool>("transposed") ? 1 : 0]);
+    });
     AddComment("A product with packed weights, and its epilogue. Passes insert it.");
   }
 };
