@@ -17,12 +17,17 @@ endforeach()
 find_package(GTest QUIET)
 
 if(GTest_FOUND)
+  skiff_glob_sources(support support)
+  list(FILTER support EXCLUDE REGEX "/main.cc$")
+  add_library(skiff_test_support OBJECT ${support})
+  target_include_directories(skiff_test_support PUBLIC ${PROJECT_SOURCE_DIR} ${SKIFF_INCLUDE_DIR})
+  target_compile_options(skiff_test_support PUBLIC -O0)
+  target_link_libraries(skiff_test_support PUBLIC GTest::gtest hwy::hwy)
+
   # One binary: linking and starting many would cost more than running them.
-  skiff_glob_sources(sources support phi framework operators)
-  add_executable(skiff_tests ${sources})
-  target_include_directories(skiff_tests PRIVATE ${PROJECT_SOURCE_DIR})
-  target_compile_options(skiff_tests PRIVATE -O0)
-  target_link_libraries(skiff_tests PRIVATE skiff GTest::gtest hwy::hwy)
+  skiff_glob_sources(sources phi framework operators)
+  add_executable(skiff_tests support/main.cc ${sources})
+  target_link_libraries(skiff_tests PRIVATE skiff_test_support skiff)
   add_test(NAME unit COMMAND skiff_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
   # Apart from the rest, since it adds an operator to the registry.
@@ -30,6 +35,10 @@ if(GTest_FOUND)
   target_compile_options(custom_op_test PRIVATE -O0)
   target_link_libraries(custom_op_test PRIVATE scaled_add_op GTest::gtest_main)
   add_test(NAME examples/custom_op COMMAND custom_op_test --gtest_brief=1)
+
+  if(NOT CMAKE_CROSSCOMPILING)
+    add_subdirectory(devices)
+  endif()
 else()
   skiff_add_missing_package_test(libgtest-dev)
 endif()

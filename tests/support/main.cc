@@ -1,6 +1,4 @@
-#include <cstdlib>
 #include <set>
-#include <sstream>
 
 #include "skiff/framework/registry/op_info.h"
 #include "tests/support/op_test.h"
@@ -26,19 +24,6 @@ class EveryOperatorIsTested : public ::testing::Environment {
 };
 
 }  // namespace
-
-const std::vector<phi::Place>& TestedPlaces() {
-  static const std::vector<phi::Place> places = [] {
-    std::vector<phi::Place> found = {phi::CPUPlace()};
-    const char* devices = std::getenv("SKIFF_TEST_DEVICES");
-    std::istringstream names(devices != nullptr ? devices : "");
-    for (std::string name; std::getline(names, name, ',');) {
-      found.push_back(phi::GetAllocator(phi::ParsePlace(name)).place());
-    }
-    return found;
-  }();
-  return places;
-}
 
 void NoteTested(const std::string& type) { Tested().insert(type); }
 

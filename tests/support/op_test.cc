@@ -1,7 +1,9 @@
 #include "tests/support/op_test.h"
 
 #include <cmath>
+#include <cstdlib>
 #include <set>
+#include <sstream>
 
 #include "skiff/framework/builder/program_builder.h"
 #include "skiff/framework/executor/executor.h"
@@ -146,6 +148,19 @@ void CheckStaticShapes(const Case& test) {
 }
 
 }  // namespace
+
+const std::vector<phi::Place>& TestedPlaces() {
+  static const std::vector<phi::Place> places = [] {
+    std::vector<phi::Place> found = {phi::CPUPlace()};
+    const char* devices = std::getenv("SKIFF_TEST_DEVICES");
+    std::istringstream names(devices != nullptr ? devices : "");
+    for (std::string name; std::getline(names, name, ',');) {
+      found.push_back(phi::GetAllocator(phi::ParsePlace(name)).place());
+    }
+    return found;
+  }();
+  return places;
+}
 
 OpTest::OpTest(std::string type) { case_.type = std::move(type); }
 
