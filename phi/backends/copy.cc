@@ -26,15 +26,21 @@ const CustomContext* CopyElements(const DeviceContext& dev_ctx, const DenseTenso
                                   DenseTensor* dst) {
   const Place device = src.place().is_host() ? dst->place() : src.place();
   if (device.is_host()) {
+    dev_ctx.Wait();  // A copy that fills `src` may still be queued there.
     std::memcpy(dst->bytes(), src.bytes(), src.nbytes());
     return nullptr;
   }
-  const bool own = dev_ctx.GetPlace() == device;
-  const auto& driver =
-      static_cast<const CustomContext&>(own ? dev_ctx : *DeviceContextPool::Instance().Get(device));
-  driver.stream().Copy(dst->place(), dst->bytes(), src.place(), src.bytes(), src.nbytes());
-  if (own) return &driver;
-  driver.Wait();  // The caller has no reason to wait on a stream that it did not name.
+  const auto queue_on = [&](const DeviceContext& context) {
+    const auto* driver = static_cast<const CustomContext*>(&context);
+    driver->stream().Copy(dst->place(), dst->bytes(), src.place(), src.bytes(), src.nbytes());
+    return driver;
+  };
+  if (dev_ctx.GetPlace() == device) return queue_on(dev_ctx);
+  // The caller has no reason to wait on a stream that it did not name. And a stream tells a failure
+  // to whoever waits first, so callers take turns.
+  DeviceContextPool& pool = DeviceContextPool::Instance();
+  const auto turn = pool.Lock(device);
+  queue_on(*pool.Get(device))->Wait();
   return nullptr;
 }
 
@@ -42,15 +48,17 @@ const CustomContext* CopyElements(const DeviceContext& dev_ctx, const DenseTenso
 
 void Copy(const DeviceContext& dev_ctx, const DenseTensor& src, Place dst_place, bool blocking,
           DenseTensor* dst) {
-  // No device can reach another's memory. And a tensor that moves must outlive its own copy.
-  const bool between_devices = !src.place().is_host() && !dst_place.is_host();
-  if (src.initialized() && src.place() != dst_place && (between_devices || &src == dst)) {
-    DenseTensor staged = src;
-    if (between_devices) {
-      staged = DenseTensor();
-      Copy(dev_ctx, src, Place::Pinned(src.place().backend()), /*blocking=*/true, &staged);
+  if (src.initialized() && src.place() != dst_place) {
+    DenseTensor other;
+    if (&src == dst) {  // It keeps its memory until it has new.
+      Copy(dev_ctx, src, dst_place, blocking, &other);
+      *dst = std::move(other);
+      return;
     }
-    return Copy(dev_ctx, staged, dst_place, blocking, dst);
+    if (!src.place().is_host() && !dst_place.is_host()) {  // No device reaches another's memory.
+      Copy(dev_ctx, src, Place::Pinned(src.place().backend()), /*blocking=*/true, &other);
+      return Copy(dev_ctx, other, dst_place, blocking, dst);
+    }
   }
   if (!MakeLike(src, GetAllocator(dst_place), dst)) return;
   if (const CustomContext* queued = CopyElements(dev_ctx, src, dst)) {
