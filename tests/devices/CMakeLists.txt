@@ -63,7 +63,7 @@ skiff_glob_sources(threaded_sources ${threaded})
 add_library(skiff_tsan SHARED ${threaded_sources})
 # As libraries they are linked last, so of an inline function it is the instrumented copy that stays.
 target_link_libraries(skiff_tsan PRIVATE
-  "$<FILTER:$<TARGET_OBJECTS:skiff>,EXCLUDE,skiff.dir/(${pattern})/>"
+  "$<FILTER:$<TARGET_OBJECTS:skiff>,EXCLUDE,skiff.dir/[./]*(${pattern})/>"
   $<TARGET_PROPERTY:skiff,LINK_LIBRARIES>)
 add_dependencies(skiff_tsan skiff)
 target_include_directories(skiff_tsan PUBLIC ${SKIFF_INCLUDE_DIR})
