@@ -36,8 +36,13 @@ HWY_INLINE Vector HardSigmoid(Vector x, Vector slope, Vector offset) {
 }
 
 // The normal distribution's tail is all that this needs of Erf, and it does not cancel.
+// This is ErfTail(x / sqrt(2)) / 2, with all the factors moved into the coefficients.
 HWY_INLINE Vector Gelu(Vector x) {
-  const Vector tail = Splat(0.5F) * ErfTail(x * Splat(0.70710678F));
+  const Vector size = hn::Abs(x);
+  const Vector slope =
+      Polynomial(hn::Min(size, Splat(5.656854F)), -1.3020034e-6F, 2.1712134e-5F, -1.0748374e-4F,
+                 -3.1032861e-4F, 7.263595e-3F, -0.052613814F, -0.45917708F, -1.1511078F);
+  const Vector tail = Decay(hn::Max(hn::MulAdd(size, slope, Splat(-1)), Splat(-126)), 1);
   return x * hn::IfThenElse(x < Splat(0), tail, Splat(1) - tail);
 }
 

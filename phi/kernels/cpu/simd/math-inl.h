@@ -21,20 +21,37 @@ HWY_INLINE Vector Polynomial(Vector x, float highest, Lower... lower) {
   return sum;
 }
 
-// Results below 2e-38 are 0, so that a softmax over masked scores never meets a slow denormal.
+// Adding this rounds to an integer n, and leaves n + 126 in the lowest bits.
+inline constexpr float kRounder = 0x1.8p23F + 126;
+inline constexpr float kLog2E = 1.442695F;
+
+// 2^(n - 1), from n + kRounder. It is 0 for n = -126, and is not yet infinite for n = 128.
+HWY_INLINE Vector HalfPowerOfTwo(Vector biased) {
+  return hn::BitCast(kFloats,
+                     hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), biased)));
+}
+
+// Results below 2e-38 are 0, so that nothing after it meets a slow denormal.
 HWY_INLINE Vector Exp(Vector x) {
   x = AtMost(AtLeast(x, Splat(-87.3F)), Splat(89));
-  // x = n ln 2 + r. Adding 1.5 * 2^23 rounds, and leaves n + 126 in the lowest bits.
-  const Vector rounder = Splat(0x1.8p23F + 126);
-  const Vector biased = hn::MulAdd(x, Splat(1.442695F), rounder);
-  const Vector n = biased - rounder;
+  // x = n ln 2 + r.
+  const Vector biased = hn::MulAdd(x, Splat(kLog2E), Splat(kRounder));
+  const Vector n = biased - Splat(kRounder);
   // The first part of ln 2 is short enough for its product with n to be exact.
   const Vector r = hn::MulAdd(n, Splat(2.1219444e-4F), hn::MulAdd(n, Splat(-0.693359375F), x));
-  // 2^(n - 1) * 2 e^r: as n reaches 128, 2^n itself would overflow too early.
-  const Vector power =
-      hn::BitCast(kFloats, hn::ShiftLeft<23>(hn::BitCast(hn::RebindToUnsigned<Floats>(), biased)));
-  return power * Polynomial(r, 0.016580595F, 0.08379626F, 0.33335274F, 0.99998295F, 1.9999994F,
-                            2.0F);  // |r| <= ln 2 / 2
+  return HalfPowerOfTwo(biased) * Polynomial(r, 0.016580595F, 0.08379626F, 0.33335274F, 0.99998295F,
+                                             1.9999994F,
+                                             2.0F);  // 2 e^r, for |r| <= ln 2 / 2
+}
+
+// 2^(x * unit), for an exponent that is NaN or known to lie in [-126, 0], where -126 gives 0. It is
+// a quarter shorter than Exp, and adds no more error than the rounding of x has caused already.
+HWY_INLINE Vector Decay(Vector x, float unit) {
+  const Vector biased = hn::MulAdd(x, Splat(unit), Splat(kRounder));
+  const Vector r = hn::MulAdd(x, Splat(unit), Splat(kRounder) - biased);
+  return HalfPowerOfTwo(biased) * Polynomial(r, 0.00265294F, 0.019343118F, 0.11101468F, 0.48044482F,
+                                             1.386294F,
+                                             2.0F);  // 2 * 2^r, for |r| <= 1 / 2
 }
 
 HWY_INLINE Vector Sigmoid(Vector x) { return Splat(1) / (Splat(1) + Exp(hn::Neg(x))); }

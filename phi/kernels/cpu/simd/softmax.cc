@@ -14,11 +14,18 @@ namespace skiff::phi::simd::HWY_NAMESPACE {
 namespace {
 
 HWY_INLINE Vector ShiftedExp(Vector x, Vector largest) {
-  return Exp(AtLeast(x - largest, Splat(kLowestShiftedLogit)));
+  return Decay(AtLeast(x - largest, Splat(kLowestShiftedLogit)), kLog2E);
 }
 
-// The row's last vector, which may be partial, stays in a register through all three passes.
-HWY_INLINE void SoftmaxRow(const float* x, int64_t size, float* out) {
+// A row's last vector, which may be partial, stays in a register through all of its passes.
+struct RowPowers {
+  int64_t last;  // Where that vector starts.
+  Vector tail;
+  Vector sum;  // In every lane.
+};
+
+// exp(x - max(x)). All but the last vector is stored.
+HWY_INLINE RowPowers Exponentiate(const float* x, int64_t size, float* out) {
   const int64_t last = (size - 1) / kLanes * kLanes;
   const auto in_row = hn::FirstN(kFloats, size - last);
   Vector tail =
@@ -35,10 +42,22 @@ HWY_INLINE void SoftmaxRow(const float* x, int64_t size, float* out) {
     sum = sum + power;
     StoreVector(power, out + i);
   }
+  return {last, tail, hn::SumOfLanes(kFloats, sum)};
+}
 
-  const Vector factor = Splat(1) / hn::SumOfLanes(kFloats, sum);
+HWY_INLINE void SoftmaxRow(const float* x, int64_t size, float* out) {
+  const auto [last, tail, sum] = Exponentiate(x, size, out);
+  const Vector factor = Splat(1) / sum;
   for (int64_t i = 0; i < last; i += kLanes) StoreVector(LoadVector(out + i) * factor, out + i);
   StoreUpTo(tail * factor, size - last, out + last);
+}
+
+void ExponentiateRows(float* x, int64_t rows, int64_t size, float* sums) {
+  for (int64_t row = 0; row < rows; ++row, x += size) {
+    const auto [last, tail, sum] = Exponentiate(x, size, x);
+    StoreUpTo(tail, size - last, x + last);
+    sums[row] = hn::GetLane(sum);
+  }
 }
 
 void SoftmaxRows(const float* x, int64_t rows, int64_t size, float* out) {
@@ -86,6 +105,11 @@ namespace skiff::phi::simd {
 
 HWY_EXPORT(SoftmaxRows);
 HWY_EXPORT(SoftmaxColumns);
+HWY_EXPORT(ExponentiateRows);
+
+void ExponentiateRows(float* x, int64_t rows, int64_t size, float* sums) {
+  HWY_DYNAMIC_DISPATCH(ExponentiateRows)(x, rows, size, sums);
+}
 
 void SoftmaxRows(const float* x, int64_t rows, int64_t size, float* out) {
   HWY_DYNAMIC_DISPATCH(SoftmaxRows)(x, rows, size, out);
