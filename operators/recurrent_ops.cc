@@ -108,7 +108,8 @@ class RnnOpMaker : public OpProtoAndCheckerMaker {
         .SetDefault(RnnMode::kTanh);
     AddAttr<int>("seed", "For dropout.").SetDefault(0).AsUnused();
     AddAttr<bool>("is_test", "Turns dropout off.").SetDefault(false);
-    AddOutput("Out", "[T, N, directions * D], the last layer's h; 0 beyond a sequence's length.");
+    AddOutput("Out", "[T, N, directions * D], the last layer's h; 0 beyond a sequence's length.")
+        .OfRank(3);
     AddOutput("State", "Like PreState, after each sequence's last step.").AsDuplicable();
     AddOutput("DropoutState", "cuDNN's generator.").AsUnused();
     AddOutput("Reserve", "For the gradient.").AsUnused();

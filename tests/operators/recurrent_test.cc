@@ -1,5 +1,5 @@
 // Recurrent networks, whose expected values are Paddle 2.6's, and the decoders that follow them.
-#include "tests/support/op_test.h"
+#include "tests/support/programs.h"
 
 namespace skiff::testing {
 namespace {
@@ -152,6 +152,46 @@ TEST(Rnn, RefusesWhatItCannotCompute) {
       .Attr("hidden_size", 3)
       .ExpectRefusal("W_ih in WeightList must have shape");
   WithNetwork(OpTest("rnn"), "GRU", 2, 1).Attr("dropout_prob", 0.5F).ExpectRefusal("dropout");
+}
+
+// One bidirectional layer with constant weights, which takes and gives float32.
+TestProgram RnnInDtype(const std::string& mode, int64_t size, int64_t batch, DataType dtype) {
+  TestProgram p;
+  const auto cast = [&](const std::string& x, DataType to) {
+    return p.Unary("cast", x, {{"out_dtype", to}});
+  };
+  const int64_t width = (mode == "LSTM" ? 4 : 3) * size;
+  Names weights;
+  for (int i = 0; i < 8; ++i) {
+    const DDim dims = i < 4 ? DDim{width, i % 2 == 0 ? 5 : size} : DDim{width};
+    weights.push_back(cast(p.Weight(dims, -0.3F, 0.3F), dtype));
+  }
+  const Names states = mode == "LSTM" ? Names{"h", "c"} : Names{"h"};
+  const Names first(states.size(), cast(p.Weight({2, batch, size}), dtype));
+  p.AppendOp(
+      {"rnn",
+       {{"Input", {cast(p.Input("x", 3), dtype)}}, {"PreState", first}, {"WeightList", weights}},
+       {{"Out", {"y"}}, {"State", states}},
+       {{"mode", mode}, {"hidden_size", size}, {"is_bidirec", true}}});
+  p.Fetch(cast("y", DataType::FLOAT32));
+  return p;
+}
+
+TEST(Rnn, PacksConstantWeightsOnceAndMatchesFloat64AtAnySize) {
+  for (const char* mode : {"LSTM", "GRU"}) {
+    for (const auto& [size, batch] : {std::pair{1, 1}, {7, 1}, {21, 1}, {48, 1}, {19, 3}}) {
+      const FeedMap feeds = {{"x", Random({4, batch, 5}, 1)}};
+      const auto exact = RnnInDtype(mode, size, batch, DataType::FLOAT64).Deploy();
+      const DenseTensor want = Predict(exact.get(), feeds)[0];
+      TestProgram p = RnnInDtype(mode, size, batch, DataType::FLOAT32);
+      ForEachSimdTarget([&] {
+        const auto predictor = p.Deploy();
+        EXPECT_TRUE(TensorsMatch(Predict(predictor.get(), feeds)[0], want))
+            << mode << want.dims()[2];
+        EXPECT_EQ(StepTypes(*predictor), (Names{"cast", "rnn", "cast"}));
+      });
+    }
+  }
 }
 
 // Starting with tag 0 earns 2, ending with tag 1 earns 1, and changing tags costs 5.

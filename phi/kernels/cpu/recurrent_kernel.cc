@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <span>
 
-#include "skiff/phi/kernels/cpu/common.h"
+#include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/kernels/cpu/fused/fused_output.h"
 #include "skiff/phi/kernels/funcs/optional.h"
 #include "skiff/phi/kernels/funcs/recurrent_cells.h"
 #include "skiff/phi/kernels/funcs/sequences.h"
@@ -159,10 +160,11 @@ void GruKernel(const Context& dev_ctx, const DenseTensor& input, const DenseTens
   const int64_t size = weight.dims()[0];
   ScratchGuard scratch(dev_ctx);
   const Pass<T> pass = LodPass<T>(dev_ctx, input, h0, bias, is_reverse, hidden, &scratch);
+  const funcs::RecurrentWeight<T> gates{{weight.data<T>(), 2 * size}, size, 2 * size};
   Run(dev_ctx, pass,
       funcs::ResetFirstGruCell<T>{
-          .gate_weight = {{weight.data<T>(), 2 * size}, size, 2 * size, &scratch},
-          .candidate_weight = {{weight.data<T>() + 2 * size * size, size}, size, size, &scratch},
+          .gate_weight = gates,
+          .candidate_weight = {{weight.data<T>() + gates.stored_size(), size}, size, size},
           .gate_activation = gate_activation,
           .candidate_activation = activation,
           .update_keeps_state = origin_mode});
@@ -179,7 +181,7 @@ void LstmKernel(const Context& dev_ctx, const DenseTensor& input, const DenseTen
   Pass<T> pass = LodPass<T>(dev_ctx, input, h0, &bias, is_reverse, hidden, &scratch);
   pass.memory = {DataOrNull<T>(c0), AllocOrNull<T>(dev_ctx, cell)};
   Run(dev_ctx, pass,
-      funcs::LstmCell<T>{.weight = {{weight.data<T>(), 4 * size}, size, 4 * size, &scratch},
+      funcs::LstmCell<T>{.weight = {{weight.data<T>(), 4 * size}, size, 4 * size},
                          .candidate_first = true,
                          .peepholes = use_peepholes ? bias.data<T>() + 4 * size : nullptr,
                          .gate_activation = gate_activation,
@@ -193,24 +195,18 @@ void RunInMode(const CPUContext& dev_ctx, RnnMode mode, Pass<T> pass, const T* w
                const T* bias) {
   const int64_t size = pass.size;
   const int64_t width = GateCount(mode) * size;
-  // A GRU's candidate keeps the state's share apart from the input's, so as to reset it.
-  const int64_t shared = mode == RnnMode::kGru ? 2 * size : width;
+  const funcs::RecurrentWeight<T> gates{{weight, 1, size}, size, width};
   ScratchGuard scratch(dev_ctx);
-  T* both_biases = scratch.Alloc<T>(width);
-  for (int64_t i = 0; i < width; ++i) both_biases[i] = pass.bias[i] + (i < shared ? bias[i] : 0);
-  pass.bias = both_biases;
-
-  const funcs::RecurrentWeight<T> gates({weight, 1, size}, size, shared, &scratch);
-  if (mode == RnnMode::kLstm) {
-    Run(dev_ctx, pass, funcs::LstmCell<T>{gates});
-  } else if (mode == RnnMode::kGru) {
-    const funcs::RecurrentWeight<T> candidate({weight + shared * size, 1, size}, size, size,
-                                              &scratch);
-    Run(dev_ctx, pass, funcs::ResetLastGruCell<T>{gates, candidate, bias + shared});
-  } else {
-    using enum RecurrentActivation;
-    Run(dev_ctx, pass, funcs::SimpleCell<T>{gates, mode == RnnMode::kTanh ? kTanh : kRelu});
+  if (mode == RnnMode::kGru) {
+    T* weighted = scratch.Alloc<T>(MultiplyDims(std::ssize(pass.tracks), width));
+    return Run(dev_ctx, pass, funcs::ResetLastGruCell<T>{gates, bias, weighted});
   }
+  T* both_biases = scratch.Alloc<T>(width);
+  for (int64_t i = 0; i < width; ++i) both_biases[i] = pass.bias[i] + bias[i];
+  pass.bias = both_biases;
+  if (mode == RnnMode::kLstm) return Run(dev_ctx, pass, funcs::LstmCell<T>{gates});
+  using enum RecurrentActivation;
+  Run(dev_ctx, pass, funcs::SimpleCell<T>{gates, mode == RnnMode::kTanh ? kTanh : kRelu});
 }
 
 template <typename T, typename Context>
@@ -243,8 +239,9 @@ void RnnKernel(const Context& dev_ctx, const DenseTensor& input, TensorList pre_
                             dev_ctx.template Alloc<T>(state[which]) + offset};
       };
       const int64_t depth = layer_input.row_stride;
-      funcs::Gemm(dev_ctx, rows, width, depth, layer_input,
-                  {weights[2 * index]->data<T>(), 1, depth}, projected, width);
+      const funcs::RecurrentWeight<T> projection{
+          {weights[2 * index]->data<T>(), 1, depth}, depth, width};
+      projection.Multiply(dev_ctx, rows, layer_input.data, projected, width, /*accumulate=*/false);
       const Pass<T> pass{.tracks = tracks,
                          .reverse = direction == 1,
                          .size = size,
@@ -260,11 +257,47 @@ void RnnKernel(const Context& dev_ctx, const DenseTensor& input, TensorList pre_
   }
 }
 
+void PackGruWeight(const CPUContext& dev_ctx, const DenseTensor& weight, DenseTensor* packed) {
+  CheckRank("Weight", weight, 2);
+  const int64_t size = weight.dims()[0];
+  CheckDims("Weight", weight, {size, MultiplyDims(3, size)});
+  const int64_t gates = funcs::PackedSize(size, 2 * size);
+  float* to = fused::ReservePacked(dev_ctx, gates + funcs::PackedSize(size, size), packed);
+  funcs::PackRows({weight.data<float>(), 2 * size}, 0, size, size, 2 * size, to);
+  funcs::PackRows({weight.data<float>() + 2 * size * size, size}, 0, size, size, size, to + gates);
+}
+
+void PackMatrix(const CPUContext& dev_ctx, funcs::Matrix<float> matrix, int64_t k, int64_t n,
+                DenseTensor* packed) {
+  funcs::PackRows(matrix, 0, k, k, n,
+                  fused::ReservePacked(dev_ctx, funcs::PackedSize(k, n), packed));
+}
+
+void PackLstmWeight(const CPUContext& dev_ctx, const DenseTensor& weight, DenseTensor* packed) {
+  CheckRank("Weight", weight, 2);
+  const DDim& dims = weight.dims();
+  PackMatrix(dev_ctx, {weight.data<float>(), dims[1]}, dims[0], dims[1], packed);
+}
+
+// The list also holds the biases, which stay as they are.
+void PackRnnWeight(const CPUContext& dev_ctx, const DenseTensor& weight, DenseTensor* packed) {
+  if (const DDim& dims = weight.dims(); dims.size() == 2) {
+    return PackMatrix(dev_ctx, {weight.data<float>(), 1, dims[1]}, dims[1], dims[0], packed);
+  }
+  std::copy_n(weight.data<float>(), weight.numel(),
+              fused::ReservePacked(dev_ctx, weight.numel(), packed));
+}
+
 }  // namespace
 
-PD_REGISTER_KERNEL(gru, CPU, ALL_LAYOUT, GruKernel, float, double) {}
-PD_REGISTER_KERNEL(lstm, CPU, ALL_LAYOUT, LstmKernel, float, double) {}
+PD_REGISTER_KERNEL(gru, CPU, ALL_LAYOUT, GruKernel, float, double) {
+  if (kernel->key().dtype() == DataType::FLOAT32) kernel->InputAt(2).SetPacker(PackGruWeight);
+}
+PD_REGISTER_KERNEL(lstm, CPU, ALL_LAYOUT, LstmKernel, float, double) {
+  if (kernel->key().dtype() == DataType::FLOAT32) kernel->InputAt(3).SetPacker(PackLstmWeight);
+}
 PD_REGISTER_KERNEL(rnn, CPU, ALL_LAYOUT, RnnKernel, float, double) {
+  if (kernel->key().dtype() == DataType::FLOAT32) kernel->InputAt(2).SetPacker(PackRnnWeight);
   kernel->InputAt(3).SetDataType(DataType::INT64);
 }
 

@@ -6,6 +6,7 @@
 
 #include "skiff/phi/common/sequence.h"
 #include "skiff/phi/kernels/cpu/simd/activation.h"
+#include "skiff/phi/kernels/cpu/simd/recurrent.h"
 #include "skiff/phi/kernels/funcs/packed_gemm.h"
 
 namespace skiff::phi::funcs {
@@ -20,40 +21,39 @@ struct RecurrentStep {
   T* memory;  // [batch, size]: an LSTM's cell state, and spare room for any other cell.
 };
 
-// A matrix [size, columns] that multiplies the state in every step. Packing it takes longer than
-// one such product, so it is packed once, into memory that lasts as long as `scratch`.
+// A matrix [rows, columns] of weights. In float32 it has been packed, and its strides mean nothing.
 template <typename T>
-class RecurrentWeight {
- public:
-  RecurrentWeight(Matrix<T> weight, int64_t size, int64_t columns, ScratchGuard* scratch)
-      : weight_(weight), size_(size), columns_(columns) {
-    if constexpr (std::is_same_v<T, float>) {
-      packed_ = scratch->Alloc<float>(PackedSize(size, columns));
-      PackRows(weight, 0, size, size, columns, packed_);
-    }
+struct RecurrentWeight {
+  Matrix<T> matrix;
+  int64_t rows;
+  int64_t columns;
+
+  // The distance to the matrix that follows it in one tensor.
+  int64_t stored_size() const {
+    return std::is_same_v<T, float> ? PackedSize(rows, columns) : rows * columns;
   }
 
-  // out += state[batch, size] * weight.
-  void AddProduct(const CPUContext& dev_ctx, int64_t batch, const T* state, T* out,
-                  int64_t out_stride) const {
+  // out = x[batch, rows] * matrix, added to what `out` holds if `accumulate`.
+  void Multiply(const CPUContext& dev_ctx, int64_t batch, const T* x, T* out, int64_t out_stride,
+                bool accumulate) const {
     if constexpr (std::is_same_v<T, float>) {
-      PackedGemm::Operands operands{packed_, out, {}};
-      operands.epilogue.residual = out;
-      PackedGemm{.m = batch, .n = columns_, .depth = size_, .out_stride = out_stride}.Run(
+      if (batch == 1 && accumulate) return simd::AddRowProduct(x, matrix.data, rows, columns, out);
+      PackedGemm::Operands operands{matrix.data, out, {}};
+      if (accumulate) operands.epilogue.residual = out;
+      PackedGemm{.m = batch, .n = columns, .depth = rows, .out_stride = out_stride}.Run(
           dev_ctx, [&](int64_t /*product*/) { return operands; },
-          [&](const PackedGemm::Rows& rows) {
-            rows.PointAt({state, size_}, size_);
+          [&](const PackedGemm::Rows& block) {
+            block.PointAt({x, rows}, rows);
           });
     } else {
-      Gemm(dev_ctx, batch, columns_, size_, {state, size_}, weight_, out, out_stride, true);
+      Gemm(dev_ctx, batch, columns, rows, {x, rows}, matrix, out, out_stride, accumulate);
     }
   }
 
- private:
-  Matrix<T> weight_;
-  int64_t size_;
-  int64_t columns_;
-  float* packed_ = nullptr;
+  void AddProduct(const CPUContext& dev_ctx, int64_t batch, const T* state, T* out,
+                  int64_t out_stride) const {
+    Multiply(dev_ctx, batch, state, out, out_stride, /*accumulate=*/true);
+  }
 };
 
 inline void ActivateInPlace(RecurrentActivation activation, float* x, int64_t count) {
@@ -120,6 +120,13 @@ struct LstmCell {
     T* input = gates + (candidate_first ? size : 0);
     T* forget = input + size;
     T* output = gates + 3 * size;
+    if constexpr (std::is_same_v<T, float>) {
+      using enum RecurrentActivation;
+      if (gate_activation == kSigmoid && cell_activation == kTanh &&
+          candidate_activation == kTanh) {
+        return simd::UpdateLstm({input, forget, candidate, output}, peepholes, size, cell, hidden);
+      }
+    }
     if (peepholes != nullptr) {
       MultiplyAdd(cell, peepholes, size, input);
       MultiplyAdd(cell, peepholes + size, size, forget);
@@ -170,33 +177,34 @@ struct ResetFirstGruCell {
   }
 };
 
+inline void UpdateGru(const double* from_input, const double* from_state, int64_t size,
+                      double* hidden) {
+  const auto gate = [&](int64_t i) { return 1 / (1 + std::exp(-from_input[i] - from_state[i])); };
+  for (int64_t i = 0; i < size; ++i) {
+    const double update = gate(size + i);
+    const double candidate =
+        std::tanh(from_input[2 * size + i] + gate(i) * from_state[2 * size + i]);
+    hidden[i] = (1 - update) * candidate + update * hidden[i];
+  }
+}
+
 // The GRU that weights the state and then resets it. Its gates are (reset, update, candidate).
 template <typename T>
 struct ResetLastGruCell {
   static constexpr int kGates = 3;
 
-  RecurrentWeight<T> gate_weight;
-  RecurrentWeight<T> candidate_weight;
-  const T* candidate_bias;  // It is reset together with the weighted state.
+  RecurrentWeight<T> weight;
+  const T* bias;  // Of the state's share, with which it is reset.
+  T* weighted;    // Room for that share, like the gates.
 
   void operator()(const CPUContext& dev_ctx, const RecurrentStep<T>& step) const {
-    const auto [batch, size, gates, hidden, weighted] = step;
+    using funcs::UpdateGru, simd::UpdateGru;
+    const auto [batch, size, gates, hidden, memory] = step;
+    const int64_t width = kGates * size;
+    for (int64_t row = 0; row < batch; ++row) std::copy_n(bias, width, weighted + row * width);
+    weight.AddProduct(dev_ctx, batch, hidden, weighted, width);
     for (int64_t row = 0; row < batch; ++row) {
-      std::copy_n(candidate_bias, size, weighted + row * size);
-    }
-    gate_weight.AddProduct(dev_ctx, batch, hidden, gates, 3 * size);
-    candidate_weight.AddProduct(dev_ctx, batch, hidden, weighted, size);
-    for (int64_t row = 0; row < batch; ++row) {
-      T* reset = gates + row * 3 * size;
-      const T* update = reset + size;
-      T* candidate = reset + 2 * size;
-      T* state = hidden + row * size;
-      ActivateInPlace(RecurrentActivation::kSigmoid, reset, 2 * size);
-      MultiplyAdd(reset, weighted + row * size, size, candidate);
-      ActivateInPlace(RecurrentActivation::kTanh, candidate, size);
-      for (int64_t i = 0; i < size; ++i) {
-        state[i] = (1 - update[i]) * candidate[i] + update[i] * state[i];
-      }
+      UpdateGru(gates + row * width, weighted + row * width, size, hidden + row * size);
     }
   }
 };
