@@ -1,3 +1,5 @@
+#include "skiff/phi/infermeta/reshape.h"
+
 #include <algorithm>
 
 #include "skiff/phi/infermeta/common.h"
@@ -19,6 +21,8 @@ DDim Without(const DDim& dims, int64_t size) {
   }
   return kept;
 }
+
+}  // namespace
 
 void ReshapeInferMeta(const MetaTensor& x, const IntArray& shape, MetaTensor* out,
                       MetaConfig config) {
@@ -59,6 +63,8 @@ void ReshapeInferMeta(const MetaTensor& x, const IntArray& shape, MetaTensor* ou
   check(MayEqual(dims.Product(), x.numel()), "the numbers of elements differ");
   SetView(x, dims, out);
 }
+
+namespace {
 
 void SqueezeInferMeta(const MetaTensor& x, const IntArray& axes, MetaTensor* out) {
   DDim named = DDim::Filled(std::max(x.rank(), 1), 0);

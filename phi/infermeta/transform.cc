@@ -1,4 +1,5 @@
 #include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/reshape.h"
 
 namespace skiff::phi {
 namespace {
@@ -23,8 +24,24 @@ void TransposeInferMeta(const MetaTensor& x, const std::vector<int>& axes, MetaT
   SetMeta(out, x.dtype(), dims);
 }
 
+void ReshapeTransposeInferMeta(const MetaTensor& x, const IntArray& shape,
+                               const std::vector<int>& axes, MetaTensor* out, MetaConfig config) {
+  MetaTensor reshaped;
+  ReshapeInferMeta(x, shape, &reshaped, config);
+  TransposeInferMeta(reshaped, axes, out);
+}
+
+void ShuffleInferMeta(const MetaTensor& x, const IntArray& shape, const std::vector<int>& axes,
+                      const IntArray& out_shape, MetaTensor* out, MetaConfig config) {
+  MetaTensor transposed;
+  ReshapeTransposeInferMeta(x, shape, axes, &transposed, config);
+  ReshapeInferMeta(transposed, out_shape, out, config);
+}
+
 }  // namespace
 
+PD_REGISTER_INFER_META_FN(fused_reshape_transpose, ReshapeTransposeInferMeta);
+PD_REGISTER_INFER_META_FN(fused_shuffle, ShuffleInferMeta);
 PD_REGISTER_INFER_META_FN(cast, CastInferMeta);
 PD_REGISTER_INFER_META_FN(assign, UnchangedInferMeta);
 PD_REGISTER_INFER_META_FN(transpose, TransposeInferMeta);

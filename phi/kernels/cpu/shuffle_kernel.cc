@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <cstring>
+#include <optional>
 
+#include "skiff/phi/infermeta/reshape.h"
 #include "skiff/phi/infermeta/shuffle.h"
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/funcs/strided_copy.h"
+#include "skiff/phi/kernels/funcs/strided_loop.h"
 
 namespace skiff::phi {
 namespace {
@@ -58,34 +61,70 @@ void PixelUnshuffleKernel(const CPUContext& dev_ctx, const DenseTensor& x, int f
   CopyAxes(dev_ctx, axes, x.element_size(), x.bytes(), dev_ctx.Alloc(out));
 }
 
-// ShuffleNet's case. With the stride of 2 in plain sight, the compiler vectorises it.
-void InterleaveHalves(const float* __restrict x, int64_t half, float* __restrict out) {
-  for (int64_t i = 0; i < half; ++i) {
-    out[2 * i] = x[i];
-    out[2 * i + 1] = x[half + i];
-  }
-}
-
 void ChannelShuffleKernel(const CPUContext& dev_ctx, const DenseTensor& x, int groups,
                           DataFormat format, DenseTensor* out) {
   const AxisSplit split = SplitAtAxis(x, ChannelAxis(format, x.rank()));
   const int64_t members = split.size / groups;
-  if (split.inner == 1 && groups == 2 && x.dtype() == DataType::FLOAT32) {
-    const auto* from = x.data<float>();
-    auto* to = dev_ctx.Alloc<float>(out);
-    dev_ctx.ParallelFor(split.outer, split.size, [&](int64_t begin, int64_t end) {
-      for (int64_t pixel = begin; pixel < end; ++pixel) {
-        InterleaveHalves(from + pixel * split.size, members, to + pixel * split.size);
-      }
-    });
-    return;
-  }
   const int64_t image = split.size * split.inner;
   CopyAxis axes[] = {{split.outer, image, image},
                      {members, split.inner, groups * split.inner},
                      {groups, members * split.inner, split.inner},
                      {split.inner, 1, 1}};
   CopyAxes(dev_ctx, axes, x.element_size(), x.bytes(), dev_ctx.Alloc(out));
+}
+
+// The strides with which the memory of `x`, which is not empty, is that of x reshaped to `dims`.
+// There are none if one of those would span axes that are apart in memory.
+std::optional<DDim> ReshapedStrides(const MetaTensor& x, const DDim& dims) {
+  const funcs::StridedLoop<1> runs(x.dims(), {Strides(x)});
+  DDim strides = DDim::Filled(dims.size(), 0);
+  int run = 0;
+  int64_t covered = 1;  // Of that run, by the axes so far.
+  for (int axis = dims.size() - 1; axis >= 0; --axis) {
+    if (dims[axis] == 1) continue;
+    strides[axis] = runs.strides(run)[0] * covered;
+    covered *= dims[axis];
+    if (covered > runs.size(run)) return std::nullopt;
+    if (covered == runs.size(run)) {
+      ++run;
+      covered = 1;
+    }
+  }
+  return strides;
+}
+
+// A reshape, a transpose and perhaps another reshape, as one copy. Only a reshape that
+// channels-last memory cannot express costs another, by way of row-major order.
+template <typename... OutShape>
+void ReshapeTransposeKernel(const CPUContext& dev_ctx, const DenseTensor& x, const IntArray& shape,
+                            const std::vector<int>& permutation, OutShape... /*unused*/,
+                            DenseTensor* out) {
+  MetaTensor reshaped;
+  ReshapeInferMeta({x.dtype(), x.dims()}, shape, &reshaped, {});
+  const int rank = reshaped.rank();
+  DDim transposed;
+  for (int axis : permutation) transposed.push_back(reshaped.dims()[NormalizeAxis(axis, rank)]);
+  const std::optional<DDim> x_strides = ReshapedStrides(x, reshaped.dims());
+  const std::optional<DDim> out_strides = ReshapedStrides(*out, transposed);
+  const DDim from_strides = x_strides.value_or(RowMajorStrides(reshaped.dims()));
+  const DDim to_strides = out_strides.value_or(RowMajorStrides(transposed));
+  std::array<CopyAxis, DDim::kMaxRank> axes{};
+  for (int i = 0; i < rank; ++i) {
+    axes[i] = {transposed[i], from_strides[NormalizeAxis(permutation[i], rank)], to_strides[i]};
+  }
+
+  ScratchGuard scratch(dev_ctx);
+  const auto bytes = static_cast<int64_t>(x.nbytes());
+  const std::byte* from = x.bytes();
+  if (!x_strides) {
+    auto* row_major = scratch.Alloc<std::byte>(bytes);
+    funcs::StridedCopy(dev_ctx, x.dims(), x.element_size(), from, Strides(x), row_major,
+                       RowMajorStrides(x.dims()));
+    from = row_major;
+  }
+  std::byte* to = out_strides ? dev_ctx.Alloc(out) : scratch.Alloc<std::byte>(bytes);
+  CopyAxes(dev_ctx, std::span(axes).first(rank), x.element_size(), from, to);
+  if (!out_strides) funcs::GatherStrided(dev_ctx, to, RowMajorStrides(out->dims()), out);
 }
 
 void UnfoldKernel(const CPUContext& dev_ctx, const DenseTensor& x,
@@ -126,6 +165,15 @@ PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pixel_unshuffle, CPU, ALL_LAYOUT, PixelUnshuffl
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pixel_unshuffle, CPU, NHWC, PixelUnshuffleKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(channel_shuffle, CPU, ALL_LAYOUT, ChannelShuffleKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(channel_shuffle, CPU, NHWC, ChannelShuffleKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(fused_shuffle, CPU, ALL_LAYOUT,
+                                 ReshapeTransposeKernel<const IntArray&>) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(fused_shuffle, CPU, NHWC,
+                                 ReshapeTransposeKernel<const IntArray&>) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(fused_reshape_transpose, CPU, ALL_LAYOUT,
+                                 ReshapeTransposeKernel<>) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(fused_reshape_transpose, CPU, NHWC, ReshapeTransposeKernel<>) {
+  kernel->OutputAt(0).SetDataLayout(DataLayout::NCHW);
+}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(unfold, CPU, ALL_LAYOUT, UnfoldKernel) {}
 
 }  // namespace skiff::phi

@@ -77,6 +77,30 @@ void Transpose(const CPUContext& dev_ctx, const Loop& loop, int across, const T*
   });
 }
 
+// With the stride of 2 in plain sight, the compiler vectorises this.
+template <typename T>
+void InterleaveRows(int64_t count, const T* __restrict even, const T* __restrict odd,
+                    T* __restrict to) {
+  for (int64_t i = 0; i < count; ++i) {
+    to[2 * i] = even[i];
+    to[2 * i + 1] = odd[i];
+  }
+}
+
+// A transpose of two rows, as in each pixel of ShuffleNet. The loop has three axes.
+template <typename T>
+void Interleave(const CPUContext& dev_ctx, const Loop& loop, const T* from, T* to) {
+  const int64_t count = loop.size(1);
+  const int64_t gap = loop.strides(0)[kFrom];
+  const Loop::Offsets step = loop.strides(2);
+  dev_ctx.ParallelFor(loop.rows() / count, 2 * count, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const T* even = from + i * step[kFrom];
+      InterleaveRows(count, even, even + gap, to + i * step[kTo]);
+    }
+  });
+}
+
 template <typename T>
 void CopyAs(const CPUContext& dev_ctx, const Loop& loop, const std::byte* from_bytes,
             std::byte* to_bytes) {
@@ -84,6 +108,9 @@ void CopyAs(const CPUContext& dev_ctx, const Loop& loop, const std::byte* from_b
   auto* to = reinterpret_cast<T*>(to_bytes);
   const Loop::Offsets step = loop.row_strides();
   if (step[kTo] == 1 && step[kFrom] > 1) {
+    if (loop.row_size() == 2 && loop.rank() == 3 && loop.strides(1) == Loop::Offsets{2, 1}) {
+      return Interleave(dev_ctx, loop, from, to);
+    }
     for (int axis = 1; axis < loop.rank(); ++axis) {
       if (loop.strides(axis)[kFrom] == 1) return Transpose(dev_ctx, loop, axis, from, to);
     }
