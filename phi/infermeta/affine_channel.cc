@@ -17,5 +17,6 @@ void AffineChannelInferMeta(const MetaTensor& x, const MetaTensor& scale, const 
 }  // namespace
 
 PD_REGISTER_INFER_META_FN(affine_channel, AffineChannelInferMeta);
+PD_REGISTER_INFER_META_FN(fused_affine_relu, AffineChannelInferMeta);
 
 }  // namespace skiff::phi

@@ -13,6 +13,7 @@ enum class BinaryOp {
   kMinimum,
   kMaximumOrNan,
   kMinimumOrNan,
+  kAddRelu,
   kLeak,  // x > 0 ? x : x * y
 };
 
