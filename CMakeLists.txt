@@ -12,6 +12,7 @@ include(cmake/Library.cmake)
 
 add_subdirectory(proto)
 add_subdirectory(tools)
+add_subdirectory(benchmarks)
 add_subdirectory(plugins)
 add_subdirectory(examples)
 if(SKIFF_BUILD_TESTS)

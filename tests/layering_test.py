@@ -6,7 +6,7 @@ import unittest
 from tests.support.command_test_case import ROOT
 
 # From the bottom. A file may include from its own layer and from those below.
-LAYERS = ["proto", "phi", "framework", "operators", "tools", "examples"]
+LAYERS = ["proto", "phi", "framework", "operators", "tools", "benchmarks", "examples"]
 
 # Where users of the library start. These, and all that they include, are its public headers.
 ENTRY_HEADERS = [
