@@ -23,6 +23,12 @@ target_link_libraries(skiff PRIVATE
 target_compile_definitions(skiff PRIVATE
   "HWY_DISABLED_TARGETS=(HWY_SSSE3|HWY_SVE|HWY_SVE2|HWY_SVE_256|HWY_SVE2_128|HWY_RVV)")
 
+# Where the baseline has a fused multiply-add, the compiler would use it for `a * b + c`. Indices and
+# thresholds that are worked out in floats must round as they do in Paddle on x86.
+if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
+  target_compile_options(skiff PRIVATE -ffp-contract=off)
+endif()
+
 skiff_glob_sources(hot_sources phi/backends phi/core framework/executor)
 skiff_glob_sources(kernel_sources phi/kernels)
 set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)

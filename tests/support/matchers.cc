@@ -1,4 +1,5 @@
 #include <cmath>
+#include <cstdio>
 #include <random>
 
 #include "hwy/targets.h"
@@ -72,11 +73,14 @@ AssertionResult Refuses(const std::function<void()>& action, const std::string& 
 }
 
 void ForEachSimdTarget(const std::function<void()>& action) {
-  hwy::SetSupportedTargetsForTest(0);
-  const int64_t supported = hwy::SupportedTargets();
-  for (int64_t target : {int64_t{HWY_AVX3}, int64_t{HWY_AVX2}, int64_t{HWY_SSE4}, int64_t{HWY_NEON},
-                         int64_t{HWY_STATIC_TARGET}}) {
-    if ((supported & target) == 0) continue;
+  static const std::vector<int64_t> targets = [] {
+    std::vector<int64_t> found = hwy::SupportedAndGeneratedTargets();
+    std::printf("Vector kernels are tested on:");
+    for (int64_t target : found) std::printf(" %s", hwy::TargetName(target));
+    std::printf("\n");
+    return found;
+  }();
+  for (int64_t target : targets) {
     SCOPED_TRACE(hwy::TargetName(target));
     hwy::SetSupportedTargetsForTest(target);
     action();

@@ -77,7 +77,9 @@ class ProfileTest(CommandTestCase):
         self.assertEqual([each["name"] for each in slices], ["Reshape"] + 4 * ["relu"])
         self.assertEqual({(each["ph"], each["tid"]) for each in slices}, {("X", track["tid"])})
         arguments = slices[1]["args"]
-        self.assertEqual([arguments[key] for key in ("shapes", "flops", "bytes")], ["6 -> 6", 6, 48])
+        self.assertEqual(
+            [arguments[key] for key in ("shapes", "flops", "bytes")], ["6 -> 6", 6, 48]
+        )
 
     def test_any_bytes_in_a_name_stay_text_in_the_trace(self):
         events = self.trace(self.relu(r"\"}\\\n\001\303\251\377"), "--shape=x=1")

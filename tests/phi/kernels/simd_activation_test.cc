@@ -1,9 +1,12 @@
 #include <algorithm>
 #include <cmath>
 #include <limits>
+#include <map>
 #include <numbers>
 
+#include "hwy/targets.h"
 #include "skiff/phi/kernels/cpu/simd/activation.h"
+#include "skiff/phi/kernels/cpu/simd/gemm.h"
 #include "tests/support/op_test.h"
 
 namespace skiff::testing {
@@ -42,6 +45,19 @@ void ExpectAccurate(const Routine& routine, double (*exact)(double), double rela
       ASSERT_NEAR(out[i], want, relative * std::abs(want) + absolute) << "for " << input;
     }
   });
+}
+
+// Otherwise every test of the vector routines might be testing the widest again and again.
+TEST(SimdTargets, TheLibraryFollowsEachChoiceOfInstructionSet) {
+  const std::map<int64_t, int64_t> lanes = {{HWY_AVX3, 16}, {HWY_AVX2, 8},   {HWY_SSE4, 4},
+                                            {HWY_NEON, 4},  {HWY_EMU128, 4}, {HWY_SCALAR, 1}};
+  Longs seen;
+  ForEachSimdTarget([&] {
+    seen.push_back(phi::simd::PanelsFor(1).lanes);
+    EXPECT_EQ(seen.back(), lanes.at(hwy::SupportedTargets()));
+  });
+  // The first is the one that runs outside the tests.
+  EXPECT_EQ(seen.at(0), phi::simd::PanelsFor(1).lanes);
 }
 
 TEST(SimdActivation, TranscendentalsAreAccurateInRelativeTerms) {
