@@ -15,7 +15,7 @@ target_compile_features(skiff PUBLIC cxx_std_20)
 target_compile_options(skiff PRIVATE -fno-semantic-interposition)
 target_link_options(skiff PRIVATE LINKER:-Bsymbolic-functions)
 target_link_libraries(skiff PRIVATE
-  absl::flat_hash_map absl::flat_hash_set absl::strings glog::glog hwy::hwy
+  absl::flat_hash_map absl::flat_hash_set absl::strings dlpack::dlpack glog::glog hwy::hwy
   simdjson::simdjson skiff_proto ${PTHREADPOOL_LIBRARY} ${CMAKE_DL_LIBS})
 
 # Vector routines are built for AVX-512, AVX2, SSE4, NEON and plain scalars. SVE and RVV cannot hold

@@ -30,7 +30,7 @@ if(GTest_FOUND)
   # One binary: linking and starting many would cost more than running them.
   skiff_glob_sources(sources phi framework operators)
   add_executable(skiff_tests support/main.cc ${sources})
-  target_link_libraries(skiff_tests PRIVATE skiff_test_support skiff)
+  target_link_libraries(skiff_tests PRIVATE skiff_test_support skiff dlpack::dlpack)
   add_test(NAME unit COMMAND skiff_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
   # Apart from the rest, since it adds an operator to the registry.

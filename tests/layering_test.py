@@ -16,6 +16,8 @@ ENTRY_HEADERS = [
     "framework/inference/verify.h",
     "framework/io/npy.h",
     "framework/registry/op_registry.h",
+    "phi/api/call.h",
+    "phi/api/dlpack.h",
     "phi/backends/cpu/cpu_context.h",
     "phi/core/kernel_registry.h",
     "phi/core/strides.h",

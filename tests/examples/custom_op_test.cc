@@ -7,6 +7,7 @@
 
 #include "skiff/framework/builder/program_builder.h"
 #include "skiff/framework/inference/predictor.h"
+#include "skiff/phi/api/call.h"
 
 namespace skiff {
 namespace {
@@ -147,6 +148,13 @@ TEST_F(CustomOp, TheBuilderLearnsTheOutputsTypeAndShape) {
   const auto& out = builder_.Var(ScaledAdd(X(DataType::FLOAT32), Y(DataType::FLOAT64)));
   EXPECT_EQ(out.GetDataType(), DataType::FLOAT64);
   EXPECT_EQ(out.GetShape(), (phi::DDim{-1, 2, -1, -1}));
+}
+
+TEST_F(CustomOp, AnEagerCallUsesItsHooksToo) {
+  const phi::api::Tensor x(Filled(DataType::FLOAT32, {1, 2, 3, 4, 5, 6}));
+  const phi::api::Tensor y(Filled(DataType::FLOAT64, {10, 20, 30, 40, 50, 60}));
+  const phi::api::Tensor sum = phi::api::Call("scaled_add", x, y, 0.5);
+  EXPECT_EQ(Values(sum.data<double>(), sum.data<double>() + 6), (Values{6, 12, 18, 24, 30, 36}));
 }
 
 TEST_F(CustomOp, BadInputsAreRefusedWhileTheProgramIsBuilt) {

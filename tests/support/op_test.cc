@@ -10,6 +10,7 @@
 #include "skiff/framework/registry/op_info.h"
 #include "skiff/phi/core/kernel_factory.h"
 #include "skiff/phi/infermeta/common.h"
+#include "tests/support/eager_call.h"
 
 namespace skiff::testing {
 namespace {
@@ -129,6 +130,14 @@ std::optional<Case> InDtype(Case test, DataType from, DataType to) {
   return test;
 }
 
+void CheckEagerCall(const Case& test) {
+  const std::vector<DenseTensor> results = RunEagerly(test);
+  for (size_t i = 0; i < results.size(); ++i) {
+    EXPECT_TRUE(TensorsMatch(results[i], test.outputs[i].tensor, test.tolerance))
+        << "in output " << test.outputs[i].slot << " of an eager call of " << test.type;
+  }
+}
+
 void CheckStaticShapes(const Case& test) {
   const auto check = [&](size_t input, int axis) {
     const ProgramBuilder builder = Build(test, input, axis);
@@ -195,6 +204,7 @@ void OpTest::Run() {
   ASSERT_FALSE(case_.outputs.empty()) << "the case expects nothing";
   NoteTested(case_.type);
   CheckStaticShapes(case_);
+  CheckEagerCall(case_);
   const DataType given = Trial(case_, DataLayout::NCHW).key().dtype();
   const auto& proto = framework::OpInfoMap::Instance().Get(case_.type).proto;
   for (const phi::Kernel* kernel : phi::KernelFactory::Instance().Kernels(proto.kernel_name)) {
