@@ -2,6 +2,7 @@
 
 #include "absl/cleanup/cleanup.h"
 #include "skiff/framework/executor/actor_system.h"
+#include "skiff/phi/backends/cpu/denormals.h"
 
 namespace skiff::framework {
 namespace {
@@ -59,6 +60,7 @@ void Runner::Run() {
   PADDLE_ENFORCE(!running_.exchange(true),
                  errors::PreconditionNotMet("the predictor is already running; Clone it to use it "
                                             "from another thread"));
+  const phi::ScopedFlushDenormals flush;
   const absl::Cleanup finish = [this] {
     workspace_.host_ctx().RestWorkers();
     running_ = false;

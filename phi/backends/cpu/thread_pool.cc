@@ -2,34 +2,52 @@
 
 #include <pthreadpool.h>
 
-#include <algorithm>
-#include <atomic>
 #include <exception>
+
+#include "skiff/phi/backends/cpu/denormals.h"
 
 namespace skiff::phi {
 namespace {
 
-// More ranges than workers, so that a slow or interrupted core does not hold up the rest.
+// Each worker's part of a job is cut again, so that a slow or interrupted core can be helped.
 constexpr int64_t kRangesPerWorker = 4;
 
 struct Job {
   const void* body;
   CPUContext::RangeFunction call;
   int64_t count;
-  int64_t ranges;
-  std::atomic<int64_t> next_range = 0;
+  int64_t threads;
+  ThreadPool::Claims* claims;
   std::atomic<bool> failed = false;
   std::exception_ptr error = nullptr;
 };
 
-// pthreadpool does not tell a task its thread, so there is one task for each worker number, and the
-// tasks share out the ranges.
+// Runs the ranges of one worker's part that nobody has taken: its owner from the front, and others
+// from the back. The owner so stays on the data that it wrote in the step before.
+void TakeRanges(Job& job, int64_t owner, int worker) {
+  ThreadPool::Claims& claims = job.claims[owner];
+  const int64_t ranges = job.threads * kRangesPerWorker;
+  for (int64_t next = 0; claims.taken.load(std::memory_order_relaxed) < kRangesPerWorker &&
+                         claims.taken.fetch_add(1, std::memory_order_relaxed) < kRangesPerWorker;
+       ++next) {
+    const int64_t index =
+        owner == worker
+            ? next
+            : kRangesPerWorker - 1 - claims.stolen.fetch_add(1, std::memory_order_relaxed);
+    const int64_t range = owner * kRangesPerWorker + index;
+    const int64_t begin = job.count * range / ranges;
+    const int64_t end = job.count * (range + 1) / ranges;
+    if (begin < end) job.call(job.body, begin, end, worker);
+  }
+}
+
+// pthreadpool does not tell a task its thread, so there is one task for each worker number. It
+// gives each thread the task of its own number, unless another is done first.
 void Work(void* erased, size_t worker) {
   Job& job = *static_cast<Job*>(erased);
   try {
-    for (int64_t range = job.next_range++; range < job.ranges; range = job.next_range++) {
-      job.call(job.body, job.count * range / job.ranges, job.count * (range + 1) / job.ranges,
-               static_cast<int>(worker));
+    for (int64_t i = 0; i < job.threads; ++i) {
+      TakeRanges(job, (static_cast<int64_t>(worker) + i) % job.threads, static_cast<int>(worker));
     }
   } catch (...) {
     if (!job.failed.exchange(true)) job.error = std::current_exception();
@@ -38,15 +56,21 @@ void Work(void* erased, size_t worker) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads) : threads_(threads), pool_(pthreadpool_create(threads)) {
+ThreadPool::ThreadPool(int threads)
+    : threads_(threads), claims_(threads), pool_(pthreadpool_create(threads)) {
   PADDLE_ENFORCE_NOT_NULL(pool_, errors::ResourceExhausted("cannot start %d threads", threads));
 }
 
 ThreadPool::~ThreadPool() { pthreadpool_destroy(pool_); }
 
 void ThreadPool::Run(int64_t count, const void* body, CPUContext::RangeFunction call) {
-  Job job{body, call, count, std::min(count, threads_ * kRangesPerWorker)};
-  pthreadpool_parallelize_1d(pool_, Work, &job, threads_, /*flags=*/0);
+  for (Claims& claims : claims_) {
+    claims.taken.store(0, std::memory_order_relaxed);
+    claims.stolen.store(0, std::memory_order_relaxed);
+  }
+  Job job{body, call, count, threads_, claims_.data()};
+  pthreadpool_parallelize_1d(pool_, Work, &job, threads_,
+                             FlushesDenormals() ? PTHREADPOOL_FLAG_DISABLE_DENORMALS : 0);
   spinning_ = true;
   if (job.error) std::rethrow_exception(job.error);
 }

@@ -1,6 +1,8 @@
 #pragma once
 
+#include <atomic>
 #include <cstdint>
+#include <vector>
 
 #include "skiff/phi/backends/cpu/cpu_context.h"
 
@@ -11,6 +13,12 @@ namespace skiff::phi {
 // pthreadpool, with worker numbers and exceptions. The calling thread is one of the workers.
 class ThreadPool {
  public:
+  // Of the ranges in one worker's part of a job.
+  struct alignas(kAlignment) Claims {
+    std::atomic<int> taken;
+    std::atomic<int> stolen;
+  };
+
   explicit ThreadPool(int threads);
   ThreadPool(const ThreadPool&) = delete;
   ThreadPool& operator=(const ThreadPool&) = delete;
@@ -21,6 +29,7 @@ class ThreadPool {
 
  private:
   int threads_;
+  std::vector<Claims> claims_;
   pthreadpool* pool_;
   bool spinning_ = false;
 };
