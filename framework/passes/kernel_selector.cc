@@ -108,7 +108,10 @@ void KernelSelector::TransformInputs(Node* node, const phi::KernelKey& expected)
       }
       if (counted.layout() != DataLayout::ALL_LAYOUT) use(InLayout(site, input, wanted.layout));
       if (may_move) use(OnPlace(site, input, place));
-      if (wanted.packer) use(Pack(*node, input, wanted.packer));
+      if (!wanted.packer) continue;
+      const auto position = static_cast<int>(&input - node->inputs[i].data());
+      use(Pack(*node, input, wanted.packer,
+               slot.duplicable ? std::optional(position) : std::nullopt));
     }
   }
   for (Values& tensors : node->attr_tensors) {
@@ -184,19 +187,21 @@ Value* KernelSelector::Transform(Site site, Value* value, const char* type,
   return result;
 }
 
-Value* KernelSelector::Pack(const Node& reader, Value* value, const phi::Function& packer) {
+Value* KernelSelector::Pack(const Node& reader, Value* value, const phi::Function& packer,
+                            std::optional<int> position) {
   Value* packed = graph_->NewValue(value->name + "@packed");
   Node* node = graph_->Insert(reader.block, &reader, "pack", {{"X", value}}, {}, {{"Out", packed}});
   node->is_transform = true;
   node->kernel = reader.kernel;
   node->function = &packer;
   node->place = packed->place = reader.place;
-  for (size_t i = 0; i + 2 < packer.parameters().size(); ++i) {
+  for (size_t i = 0; i + (position ? 3 : 2) < packer.parameters().size(); ++i) {
     PADDLE_ENFORCE(reader.attr_tensors[i].empty(),
                    errors::Unimplemented("attribute %s of %s cannot come from a tensor",
                                          reader.proto().attrs[i].name, reader.type()));
     node->attrs.push_back(reader.attrs[i]);
   }
+  if (position) node->attrs.emplace_back(*position);
   packed->meta.set_layout(DataLayout::PACKED);
   if (value->is_constant()) EvaluateOnItsPlace(node);
   return packed;

@@ -2,6 +2,7 @@
 
 #include <map>
 #include <memory>
+#include <optional>
 #include <tuple>
 
 #include "skiff/framework/graph/graph.h"
@@ -48,7 +49,8 @@ class KernelSelector {
   Site OutsideLoops(Site site, const Value& value) const;
   Value* Transform(Site site, Value* value, const char* type, const AttributeMap& attrs,
                    const std::string& suffix);
-  Value* Pack(const Node& reader, Value* value, const phi::Function& packer);
+  Value* Pack(const Node& reader, Value* value, const phi::Function& packer,
+              std::optional<int> position);
   void EvaluateOnItsPlace(Node* node);
 
   Graph* graph_;

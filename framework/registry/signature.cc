@@ -58,9 +58,13 @@ void Compare(const OpProto& proto, const Signature& given, const char* kind,
 
 void CheckPacker(const OpProto& proto, const SlotDef& input, const phi::Function& packer,
                  const char* source) {
-  const size_t attributes = std::max<size_t>(packer.parameters().size(), 2) - 2;
+  const size_t others = input.duplicable ? 3 : 2;
+  const size_t attributes = std::max(packer.parameters().size(), others) - others;
   Signature given = {{input.name, {Role::kInput}}};
   AppendAttributes(std::span(proto.attrs).first(std::min(attributes, proto.attrs.size())), &given);
+  if (input.duplicable) {
+    given.push_back({"its position", {.role = Role::kAttribute, .attribute = AttrType::kInt}});
+  }
   given.push_back({"the packed tensor", {Role::kOutput}});
   Compare(proto, given, "packer", packer.parameters(), source);
 }

@@ -1,13 +1,24 @@
 #include "skiff/operators/fusion/fused_node.h"
 
+#include "skiff/phi/infermeta/window.h"
+
 namespace skiff::operators {
 
 using Floats = std::vector<float>;
+using Ints = std::vector<int>;
 
 framework::AttributeMap AttributesOf(const Node& node) {
   framework::AttributeMap attrs;
   for (size_t i = 0; i < node.attrs.size(); ++i) attrs[node.proto().attrs[i].name] = node.attrs[i];
   return attrs;
+}
+
+Ints ExplicitPaddings(const Node& conv) {
+  if (conv.Attr<phi::PaddingAlgorithm>("padding_algorithm") != phi::PaddingAlgorithm::kExplicit) {
+    return {0, 0, 0, 0};
+  }
+  const Ints& given = conv.Attr<Ints>("paddings");
+  return given.size() == 4 ? given : Ints{given[0], given[0], given[1], given[1]};
 }
 
 FusedNode::FusedNode(Node* fused)
@@ -21,6 +32,23 @@ FusedNode::FusedNode(Node* fused)
                  fused->Attr<Floats>("activation_args")[1]},
       scale(fused->Attr<Floats>("output_affine")[0]),
       shift(fused->Attr<Floats>("output_affine")[1]) {}
+
+bool FusedNode::HasConstantWeights() const {
+  return filter->is_constant() && filter->HasRank(is_linear() ? 2 : 4) &&
+         (bias == nullptr || bias->is_constant());
+}
+
+bool FusedNode::KeepsSize(int64_t window) const {
+  if (node->type() != "fused_conv2d" || node->HasAttrTensors() || !HasConstantWeights())
+    return false;
+  const phi::DDim& dims = filter->meta.dims();
+  const bool same =
+      node->Attr<phi::PaddingAlgorithm>("padding_algorithm") == phi::PaddingAlgorithm::kSame;
+  return dims[2] == window && dims[3] == window && node->Attr<int>("groups") == 1 &&
+         (bias == nullptr || bias->meta.numel() == dims[0]) &&
+         node->Attr<Ints>("strides") == Ints{1, 1} && node->Attr<Ints>("dilations") == Ints{1, 1} &&
+         (same || ExplicitPaddings(*node) == Ints(4, static_cast<int>(window / 2)));
+}
 
 void FusedNode::Absorb(Graph* graph, Node* last) const {
   std::vector<Node*> chain = {node};

@@ -15,6 +15,9 @@ using framework::Value;
 // A node's attributes by name, for making another that has them.
 framework::AttributeMap AttributesOf(const Node& node);
 
+// A convolution's padding on each of the four sides. All are 0 unless its algorithm is EXPLICIT.
+std::vector<int> ExplicitPaddings(const Node& conv);
+
 // A copy of a fused node's arguments, which a pass may change before it calls Absorb.
 struct FusedNode {
   explicit FusedNode(Node* fused);
@@ -35,6 +38,13 @@ struct FusedNode {
     return activation.kind == phi::Activation::Kind::kIdentity && scale == 1 && shift == 0;
   }
   bool ends_with_bias() const { return residual == nullptr && ends_with_residual(); }
+
+  // Its filter, and its bias if it has one.
+  bool HasConstantWeights() const;
+  // A convolution with constant weights, one group and a square filter of that odd size, whose
+  // output has a pixel for each of its input's.
+  bool KeepsSize(int64_t window) const;
+  bool IsPointwise() const { return KeepsSize(1); }
 
   // Replaces the node, and the chain of its sole readers up to `last`, by one node with these
   // arguments. That takes the place and the output of `last`.

@@ -1,5 +1,7 @@
 #include "skiff/phi/infermeta/fused.h"
 
+#include <algorithm>
+
 #include "skiff/phi/common/activation.h"
 #include "skiff/phi/infermeta/common.h"
 #include "skiff/phi/infermeta/conv.h"
@@ -10,21 +12,6 @@ namespace {
 
 using Floats = const std::vector<float>&;
 using Ints = const std::vector<int>&;
-
-// `out` holds the dims of the sums.
-void AddEpilogue(const MetaTensor* bias, const MetaTensor* residual, int channel_axis,
-                 MetaTensor* out) {
-  if (bias != nullptr) {
-    CheckNumel("Bias", *bias, out->dims()[channel_axis]);
-    CheckDataType("Bias", *bias, out->dtype());
-  }
-  if (residual != nullptr) {
-    CheckRank("Residual", *residual, out->rank());
-    CheckDataType("Residual", *residual, out->dtype());
-    out->set_dims(BroadcastDims(out->dims(), residual->dims()));
-    if (out->lod().empty()) out->share_lod(*residual);
-  }
-}
 
 void CheckChannelsFirst(DataFormat format) {
   PADDLE_ENFORCE(format == DataFormat::kChannelsFirst,
@@ -64,6 +51,31 @@ void FusedLinearInferMeta(const MetaTensor& input, const MetaTensor& weight, con
 }
 
 }  // namespace
+
+void AddEpilogue(const MetaTensor* bias, const MetaTensor* residual, int channel_axis,
+                 MetaTensor* out) {
+  if (bias != nullptr) {
+    CheckNumel("Bias", *bias, out->dims()[channel_axis]);
+    CheckDataType("Bias", *bias, out->dtype());
+  }
+  if (residual != nullptr) {
+    CheckRank("Residual", *residual, out->rank());
+    CheckDataType("Residual", *residual, out->dtype());
+    out->set_dims(BroadcastDims(out->dims(), residual->dims()));
+    if (out->lod().empty()) out->share_lod(*residual);
+  }
+}
+
+bool SuitsWinograd(const DDim& filter, int groups, Ints strides, Ints dilations) {
+  // With fewer channels, the transforms cost more than they save. With more pairs of them, the
+  // filters, which are four times the size, take longer to read than the direct ones take to apply.
+  constexpr int64_t kFewestChannels = 16;
+  constexpr int64_t kMostChannelPairs = int64_t{256} * 256;
+  const bool dense_3x3 = groups == 1 && filter[2] == 3 && filter[3] == 3 && strides[0] == 1 &&
+                         strides[1] == 1 && dilations[0] == 1 && dilations[1] == 1;
+  return dense_3x3 && std::min(filter[0], filter[1]) >= kFewestChannels &&
+         filter[0] * filter[1] <= kMostChannelPairs;
+}
 
 DDim LinearDims(const MetaTensor& input, const MetaTensor& weight, bool transposed, int row_dims) {
   CheckMinRank("Input", input, 1);

@@ -10,6 +10,7 @@ namespace {
 // Each panel is read from memory once for a block, and by this height that cost has vanished.
 constexpr int64_t kMostBlockRows = 8 * simd::kRowMultiple;
 constexpr int64_t kBlocksPerThread = 4;
+constexpr int64_t kPackedRowsAtOnce = 128;
 
 // As many rows as leave half of the second-level cache to the panels and the output.
 int64_t BlockRows(int64_t m, int64_t k) {
@@ -19,12 +20,23 @@ int64_t BlockRows(int64_t m, int64_t k) {
   return RoundUp(simd::EvenShare(m, most), simd::kRowMultiple);
 }
 
+void MultiplyRows(const PackedGemm& gemm, const PackedGemm::Rows& rows,
+                  PackedGemm::Operands operands, int64_t first_panel, int64_t last_panel) {
+  const int64_t at = rows.first * gemm.out_stride;
+  if (operands.epilogue.residual != nullptr) operands.epilogue.residual += at;
+  simd::MultiplyBlock({rows.pointers, rows.count, gemm.segments, gemm.depth, operands.packed,
+                       gemm.n, first_panel, last_panel, operands.out + at, gemm.out_stride,
+                       operands.epilogue});
+}
+
 }  // namespace
 
 int64_t PackedSize(int64_t k, int64_t n) { return MultiplyDims(k, simd::PanelsFor(n).padded_n()); }
 
 void PackRows(Matrix<float> b, int64_t first_row, int64_t rows, int64_t k, int64_t n,
               float* packed) {
+  if (b.row_stride == 1 && b.column_stride == k && rows == k)
+    return PackFilter(b.data, n, k, 1, packed);
   const simd::Panels panels = simd::PanelsFor(n);
   for (int64_t panel = 0; panel < panels.count(); ++panel) {
     const int64_t start = panels.start(panel);
@@ -39,6 +51,28 @@ void PackRows(Matrix<float> b, int64_t first_row, int64_t rows, int64_t k, int64
         for (int64_t j = 0; j < columns; ++j) to[j] = from[j * b.column_stride];
       }
       std::fill(to + columns, to + width, 0.0F);
+    }
+  }
+}
+
+void PackFilter(const float* filter, int64_t n, int64_t channels, int64_t taps, float* packed) {
+  // Each filter is read in runs, and the rows that those fill stay in the first-level cache.
+  const int64_t run = CeilDiv(kPackedRowsAtOnce, taps);
+  const simd::Panels panels = simd::PanelsFor(n);
+  for (int64_t panel = 0; panel < panels.count(); ++panel) {
+    const int64_t start = panels.start(panel);
+    const int64_t width = panels.width(panel);
+    float* to = packed + start * taps * channels;
+    if (start + width > n) std::fill_n(to, width * taps * channels, 0.0F);
+    for (int64_t first = 0; first < channels; first += run) {
+      const int64_t last = std::min(first + run, channels);
+      for (int64_t j = 0; j < std::min(width, n - start); ++j) {
+        for (int64_t tap = 0; tap < taps; ++tap) {
+          const float* from = filter + (start + j) * channels * taps + tap;
+          float* column = to + tap * channels * width + j;
+          for (int64_t c = first; c < last; ++c) column[c * width] = from[c * taps];
+        }
+      }
     }
   }
 }
@@ -85,14 +119,30 @@ void PackedGemm::Run(const CPUContext& dev_ctx, absl::FunctionRef<Operands(int64
           const Rows rows{task / column_groups / row_blocks, first, std::min(block_rows, m - first),
                           pointers + worker * pointer_share, copies + worker * copy_share};
           if (task == begin || group == 0) find_rows(rows);
-          Operands operands = operands_of(rows.product);
-          if (operands.epilogue.residual != nullptr)
-            operands.epilogue.residual += first * out_stride;
-          simd::MultiplyBlock({rows.pointers, rows.count, segments, depth, operands.packed, n,
-                               panels * group / column_groups, panels * (group + 1) / column_groups,
-                               operands.out + first * out_stride, out_stride, operands.epilogue});
+          MultiplyRows(*this, rows, operands_of(rows.product), panels * group / column_groups,
+                       panels * (group + 1) / column_groups);
         }
       });
+}
+
+int64_t PackedGemm::ScratchBytes() const {
+  const int64_t segment_bytes =
+      int64_t{sizeof(float*)} + (copies_rows ? depth * int64_t{sizeof(float)} : 0);
+  return MultiplyDims(kMostBlockRows * segments, segment_bytes);
+}
+
+void PackedGemm::RunAlone(std::byte* scratch, int64_t product, const Operands& operands,
+                          absl::FunctionRef<void(const Rows&)> find_rows) const {
+  if (m == 0 || n == 0) return;
+  const int64_t block_rows = BlockRows(m, segments * depth);
+  const int64_t panels = simd::PanelsFor(n).count();
+  auto* pointers = reinterpret_cast<const float**>(scratch);
+  auto* copies = reinterpret_cast<float*>(pointers + kMostBlockRows * segments);
+  for (int64_t first = 0; first < m; first += block_rows) {
+    const Rows rows{product, first, std::min(block_rows, m - first), pointers, copies};
+    find_rows(rows);
+    MultiplyRows(*this, rows, operands, 0, panels);
+  }
 }
 
 }  // namespace skiff::phi::funcs

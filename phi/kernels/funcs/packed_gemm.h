@@ -14,6 +14,9 @@ int64_t PackedSize(int64_t k, int64_t n);
 void PackRows(Matrix<float> b, int64_t first_row, int64_t rows, int64_t k, int64_t n,
               float* packed);
 
+// Packs a filter [n, channels, taps] as the matrix [taps * channels, n].
+void PackFilter(const float* filter, int64_t n, int64_t channels, int64_t taps, float* packed);
+
 // `batch` products of the same sizes: the matrices of a batch, or the groups of a convolution.
 struct PackedGemm {
   struct Operands {
@@ -44,6 +47,11 @@ struct PackedGemm {
 
   void Run(const CPUContext& dev_ctx, absl::FunctionRef<Operands(int64_t product)> operands_of,
            absl::FunctionRef<void(const Rows&)> find_rows) const;
+
+  // One of the products, on the calling thread. The size of its scratch does not depend on m.
+  void RunAlone(std::byte* scratch, int64_t product, const Operands& operands,
+                absl::FunctionRef<void(const Rows&)> find_rows) const;
+  int64_t ScratchBytes() const;
 };
 
 }  // namespace skiff::phi::funcs

@@ -4,7 +4,7 @@
 #include <algorithm>
 
 #include "skiff/phi/infermeta/common.h"
-#include "skiff/phi/infermeta/conv.h"
+#include "skiff/phi/infermeta/fused.h"
 #include "skiff/phi/kernels/cpu/fused/fused_output.h"
 #include "skiff/phi/kernels/funcs/packed_gemm.h"
 
@@ -107,8 +107,8 @@ ConvTransposePlan PlanConvTranspose(const CPUContext& /*dev_ctx*/, const DenseTe
   const ConvGeometry conv =
       MakeConvTransposeGeometry(input, filter, groups, strides, dilations, paddings, padding,
                                 format, output_padding, output_size);
-  const DDim sums = {conv.batch, conv.out_channels, conv.height().output, conv.width().output};
-  ConvTransposePlan plan{{}, conv, {}, {sums, activation, activation_args, output_affine}};
+  ConvTransposePlan plan{
+      {}, conv, {}, {OutputDims(conv), activation, activation_args, output_affine}};
   ForEachPhase(conv.height(), conv.width(),
                groups * funcs::PackedSize(conv.in_channels / groups, filter.dims()[1]),
                [&](const Phase& y, const Phase& x, int64_t offset) {

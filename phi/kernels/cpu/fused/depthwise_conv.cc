@@ -19,24 +19,17 @@ void Pack(const CPUContext& dev_ctx, const DenseTensor& filter, int groups, Dens
   }
 }
 
-void Run(const CPUContext& dev_ctx, const ConvGeometry& conv, const float* input,
-         const float* packed, float* out, const simd::Epilogue& epilogue) {
-  const WindowAxis& height = conv.height();
-  const WindowAxis& width = conv.width();
-  const int64_t image_size = height.input * width.input * conv.in_channels;
-  const int64_t row_size = width.output * conv.out_channels;
-  dev_ctx.ParallelFor(
-      conv.batch * height.output, row_size * height.kernel, [&](int64_t begin, int64_t end) {
-        for (int64_t row = begin; row < end; ++row) {
-          simd::ConvolveDepthwise({height, width, conv.in_channels, row % height.output,
-                                   input + row / height.output * image_size, packed,
-                                   out + row * row_size, EpilogueAt(epilogue, row * row_size, 0)});
-        }
-      });
+void RunBand(const ConvBand& band) {
+  const ConvGeometry& conv = band.conv;
+  for (int64_t y = band.first; y < band.last; ++y) {
+    const int64_t at = (y - band.first) * OutputRowSize(conv);
+    simd::ConvolveDepthwise({conv.height(), conv.width(), conv.in_channels, y, band.input,
+                             band.packed, band.out + at, EpilogueAt(band.epilogue, at, 0)});
+  }
 }
 
 }  // namespace
 
-const ConvAlgorithm kDepthwiseConv = {Pack, Run};
+const ConvAlgorithm kDepthwiseConv = {.pack = Pack, .run_band = RunBand};
 
 }  // namespace skiff::phi::fused

@@ -12,6 +12,8 @@ namespace skiff::phi::fused {
 class FusedOutput {
  public:
   // `sum_dims` are those of the convolution or product itself.
+  FusedOutput(const DDim& sum_dims, const simd::Epilogue& epilogue)
+      : sum_dims_(sum_dims), epilogue_(epilogue) {}
   FusedOutput(const DDim& sum_dims, Activation::Kind activation,
               const std::vector<float>& activation_args, const std::vector<float>& output_affine);
 

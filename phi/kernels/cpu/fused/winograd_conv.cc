@@ -15,6 +15,7 @@ namespace {
 constexpr int64_t kIn = simd::kWinogradInputs;
 constexpr int64_t kOut = simd::kWinogradOutputs;
 constexpr int64_t kPoints = simd::kWinogradPoints;
+constexpr int64_t kMostBatchTiles = 8 * simd::kRowMultiple;
 constexpr int64_t kLineFloats = kAlignment / sizeof(float);
 
 // Three taps as a polynomial, evaluated at each point and divided by that point's distances to the
@@ -56,15 +57,15 @@ void Pack(const CPUContext& dev_ctx, const DenseTensor& filter, int /*groups*/,
 
 // For each point, a matrix with a row for each tile of a batch.
 struct PointMatrices {
-  PointMatrices(int64_t tiles, int64_t channels, ScratchGuard* scratch)
+  PointMatrices(int64_t tiles, int64_t channels)
       : row_stride(RoundUp(channels, kLineFloats)),
-        // One more line, so that a tile's 36 points do not all fall in one set of the cache.
-        point_stride(tiles * row_stride + kLineFloats),
-        data(scratch->Alloc<float>(kPoints * point_stride)) {}
+        // An odd number of lines, so that a tile's 36 points do not fall in few sets of the cache.
+        point_stride((tiles * row_stride / kLineFloats | 1) * kLineFloats) {}
+
+  int64_t size() const { return kPoints * point_stride; }
 
   int64_t row_stride;
   int64_t point_stride;
-  float* data;
 };
 
 class Tiles {
@@ -116,55 +117,88 @@ class Tiles {
   int64_t across_;
 };
 
+// As many tiles as keep their transforms in the second-level cache, beside the filters if those
+// fit.
+int64_t BatchTiles(const ConvGeometry& conv) {
+  const int64_t tile_bytes =
+      kPoints * (conv.in_channels + conv.out_channels) * int64_t{sizeof(float)};
+  return std::min(RoundUp(CeilDiv(L2CacheBytes() / 2, tile_bytes), simd::kRowMultiple),
+                  kMostBatchTiles);
+}
+
 void Run(const CPUContext& dev_ctx, const ConvGeometry& conv, const float* input,
          const float* packed, float* out, const simd::Epilogue& epilogue) {
   const Tiles tiles(conv);
   if (tiles.count() == 0) return;
   const int64_t k = conv.in_channels;
   const int64_t n = conv.out_channels;
-  const int64_t tile_bytes = kPoints * (k + n) * int64_t{sizeof(float)};
+  const int64_t threads = dev_ctx.threads();
+  // With batches enough to go round, each thread takes whole ones, and their transforms stay in its
+  // own cache. Otherwise all threads share each phase, and each reads only its part of the filters.
+  const int64_t most = BatchTiles(conv);
+  const bool whole_batches = tiles.count() >= 4 * threads * most;
   const int64_t batch = simd::EvenShare(
-      tiles.count(),
-      dev_ctx.threads() * RoundUp(CeilDiv(L2CacheBytes() / 2, tile_bytes), simd::kRowMultiple));
+      tiles.count(), whole_batches ? most : std::min(threads * most, kMostBatchTiles));
   const int64_t packed_size = funcs::PackedSize(k, n);
+  const int64_t panels = simd::PanelsFor(n).count();
+  const PointMatrices inputs(batch, k);
+  const PointMatrices sums(batch, n);
+  const int64_t share = inputs.size() + sums.size();
 
   ScratchGuard scratch(dev_ctx);
-  const PointMatrices inputs(batch, k, &scratch);
-  const PointMatrices sums(batch, n, &scratch);
+  auto* shares = scratch.Alloc<float>(share * (whole_batches ? threads : 1));
   auto* zeros = scratch.Alloc<float>(inputs.row_stride);
   std::fill_n(zeros, inputs.row_stride, 0.0F);
 
-  for (int64_t first = 0; first < tiles.count(); first += batch) {
+  const auto run_batch = [&](int64_t first, float* points, const auto& for_each) {
     const int64_t count = std::min(batch, tiles.count() - first);
-    dev_ctx.ParallelFor(count, kPoints * k, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) {
-        simd::WinogradInput(tiles.Inputs(first + i, input, zeros).data(), k,
-                            inputs.data + i * inputs.row_stride, inputs.point_stride);
-      }
+    float* products = points + inputs.size();
+    for_each(count, kPoints * k, [&](int64_t i) {
+      simd::WinogradInput(tiles.Inputs(first + i, input, zeros).data(), k,
+                          points + i * inputs.row_stride, inputs.point_stride);
     });
-    funcs::PackedGemm{
-        .batch = kPoints, .m = count, .n = n, .depth = k, .out_stride = sums.row_stride}
-        .Run(
-            dev_ctx,
-            [&](int64_t point) {
-              return funcs::PackedGemm::Operands{
-                  packed + point * packed_size, sums.data + point * sums.point_stride, {}};
-            },
-            [&](const funcs::PackedGemm::Rows& rows) {
-              rows.PointAt({inputs.data + rows.product * inputs.point_stride, inputs.row_stride},
-                           k);
-            });
-    dev_ctx.ParallelFor(count, kPoints * n, [&](int64_t begin, int64_t end) {
-      for (int64_t i = begin; i < end; ++i) {
-        simd::WinogradOutput(sums.data + i * sums.row_stride, sums.point_stride,
-                             tiles.Outputs(first + i, out, epilogue));
-      }
+    for_each(kPoints, count * n * k / 8, [&](int64_t point) {
+      std::array<const float*, kMostBatchTiles> rows;
+      for (int64_t i = 0; i < count; ++i)
+        rows[i] = points + point * inputs.point_stride + i * inputs.row_stride;
+      simd::MultiplyBlock({rows.data(),
+                           count,
+                           1,
+                           k,
+                           packed + point * packed_size,
+                           n,
+                           0,
+                           panels,
+                           products + point * sums.point_stride,
+                           sums.row_stride,
+                           {}});
     });
+    for_each(count, kPoints * n, [&](int64_t i) {
+      simd::WinogradOutput(products + i * sums.row_stride, sums.point_stride,
+                           tiles.Outputs(first + i, out, epilogue));
+    });
+  };
+  const auto alone = [](int64_t count, int64_t /*cost*/, const auto& body) {
+    for (int64_t i = 0; i < count; ++i) body(i);
+  };
+  const auto together = [&](int64_t count, int64_t cost, const auto& body) {
+    dev_ctx.ParallelFor(count, cost, [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) body(i);
+    });
+  };
+
+  const int64_t batches = CeilDiv(tiles.count(), batch);
+  if (!whole_batches) {
+    for (int64_t i = 0; i < batches; ++i) run_batch(i * batch, shares, together);
+    return;
   }
+  dev_ctx.ParallelFor(batches, share, [&](int64_t begin, int64_t end, int worker) {
+    for (int64_t i = begin; i < end; ++i) run_batch(i * batch, shares + worker * share, alone);
+  });
 }
 
 }  // namespace
 
-const ConvAlgorithm kWinogradConv = {Pack, Run};
+const ConvAlgorithm kWinogradConv = {.pack = Pack, .run = Run};
 
 }  // namespace skiff::phi::fused

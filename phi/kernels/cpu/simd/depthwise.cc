@@ -20,6 +20,7 @@ struct Tile {
   int64_t x;
   int64_t first_tap_row;  // The filter's rows that lie inside the image.
   int64_t last_tap_row;
+  int64_t first_line;  // The offset of the input row under the first of them.
 };
 
 // Adds one row of the filter, which is kWidth wide. Each input is loaded once and used for all the
@@ -66,12 +67,11 @@ HWY_NOINLINE void RunTile(const DepthwiseRow& row, const Tile& tile) {
   const int64_t channels = row.channels;
   const int64_t pixels = kAtBorder ? std::min<int64_t>(kPixels, width.output - tile.x) : kPixels;
   const int64_t left = width.Position(tile.x, 0);
-  const int64_t corner =
-      (row.height.Position(row.y, tile.first_tap_row) * width.input + left) * channels;
-  const int64_t row_step = row.height.dilation * width.input * channels;
+  const int64_t row_step = row.height.dilation * row.image.row_size;
+  const int64_t ring_size = row.image.count * row.image.row_size;
   const int64_t filter_size = row.height.kernel * width.kernel * kLanes;
   const int64_t tap_rows = tile.last_tap_row - tile.first_tap_row;
-  const float* image = row.image;
+  const float* image = row.image.data;
   const float* filters = row.packed + tile.first_tap_row * width.kernel * kLanes;
   float* out = row.out + tile.x * channels;
 
@@ -85,8 +85,10 @@ HWY_NOINLINE void RunTile(const DepthwiseRow& row, const Tile& tile) {
         sums[pixel] += LoadVector(epilogue.residual + (tile.x + pixel) * channels + c);
       }
     }
-    for (int64_t i = 0; i < tap_rows; ++i) {
-      const int64_t at = corner + i * row_step + c;
+    int64_t line = tile.first_line;
+    for (int64_t i = 0; i < tap_rows; ++i, line += row_step) {
+      if (line >= ring_size) line -= ring_size;
+      const int64_t at = line + left * channels + c;
       const float* filter = filters + i * width.kernel * kLanes;
       if constexpr (kWidth == 0) {
         AddAnyFilterRow(width, image, at, channels, filter, -left, width.input - left, sums);
@@ -116,7 +118,11 @@ void RunRow(const DepthwiseRow& row) {
   const int64_t top = height.Position(row.y, 0);
   Tile tile{
       0, CeilDiv(std::max<int64_t>(-top, 0), height.dilation),
-      std::min(CeilDiv(std::max<int64_t>(height.input - top, 0), height.dilation), height.kernel)};
+      std::min(CeilDiv(std::max<int64_t>(height.input - top, 0), height.dilation), height.kernel),
+      0};
+  if (tile.first_tap_row < tile.last_tap_row) {
+    tile.first_line = row.image.Offset(height.Position(row.y, tile.first_tap_row));
+  }
   for (; tile.x < width.output; tile.x += kPixels) {
     const bool inside = kWidth != 0 && tile.x + kPixels <= width.output &&
                         width.Position(tile.x, 0) >= 0 &&

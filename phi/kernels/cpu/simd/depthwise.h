@@ -3,6 +3,7 @@
 
 #include "skiff/phi/infermeta/window.h"
 #include "skiff/phi/kernels/cpu/simd/epilogue.h"
+#include "skiff/phi/kernels/cpu/simd/image_rows.h"
 
 namespace skiff::phi::simd {
 
@@ -15,7 +16,7 @@ struct DepthwiseRow {
   const WindowAxis& width;
   int64_t channels;
   int64_t y;
-  const float* image;
+  ImageRows image;
   const float* packed;
   float* out;  // The start of the row, as is the epilogue's residual.
   Epilogue epilogue;
