@@ -17,14 +17,6 @@ namespace {
 using funcs::ImageStack;
 using simd::SampleTaps;
 
-// The distance in the input between samples. `scale` is 0 unless it decides.
-float SampleStep(int64_t input, int64_t output, float scale, bool align_corners) {
-  if (output == 1) return 0;
-  if (align_corners) return static_cast<float>(input - 1) / static_cast<float>(output - 1);
-  if (scale > 0) return static_cast<float>(1.0 / scale);
-  return static_cast<float>(input) / static_cast<float>(output);
-}
-
 // The pixel at or before `position`. A scale that disagrees with the size can put that anywhere.
 int64_t PixelAt(double position, int64_t size) {
   if (position >= static_cast<double>(size)) return size - 1;
@@ -70,14 +62,11 @@ struct Sampling {
   bool align_corners;
   int align_mode;
 
-  int taps() const {
-    if (method == InterpolationMethod::kNearest) return 1;
-    return method == InterpolationMethod::kBicubic ? 4 : 2;
-  }
+  int taps() const { return TapCount(method); }
 
   SampleTaps Sample(float i, float step, int64_t size) const {
     if (taps() == 1) return NearestTaps(double{step * i} + (align_corners ? 0.5 : 0), size);
-    const bool half_pixel = !align_corners && (align_mode == 0 || taps() == 4);
+    const bool half_pixel = SamplesAtCentres(method, align_corners, align_mode);
     const float position = half_pixel ? step * (i + 0.5F) - 0.5F : step * i;
     const double exact = half_pixel ? step * (i + 0.5) - 0.5 : position;
     if (taps() == 2) return LinearTaps(exact, position, size);

@@ -11,7 +11,8 @@
 //
 // It has an element type `T`, its parameters at `p`, and pointers to device memory, which may be
 // null and may alias. Parameters are of types that lie alike in all three languages: Index, int,
-// float, Long, and arrays and structs of those.
+// float, Long, and arrays and structs of those. OpenCL reserves the names `kernel`, `constant`,
+// `local`, `global` and `half`.
 #pragma once
 
 #ifdef __OPENCL_VERSION__
@@ -19,9 +20,10 @@
 // Each program is compiled for one type, so there `T` is a typedef.
 #define SKIFF_ITEMS_BEGIN
 #define SKIFF_ITEMS_END
-#define SKIFF_FUNCTION static inline
-#define SKIFF_GENERIC static inline
+#define SKIFF_FUNCTION static inline __attribute__((always_inline))
+#define SKIFF_GENERIC SKIFF_FUNCTION
 #define SKIFF_ITEM(Name, ...) static inline void Name(Index i, const Name##Params* p, __VA_ARGS__)
+#define SKIFF_UNROLL _Pragma("unroll")
 #define GLOBAL __global
 
 typedef int Index;
@@ -39,6 +41,12 @@ typedef long Long;
 #define SKIFF_FUNCTION __host__ __device__ inline
 #else
 #define SKIFF_FUNCTION inline
+#endif
+
+#ifdef __CUDA_ARCH__
+#define SKIFF_UNROLL _Pragma("unroll")
+#else
+#define SKIFF_UNROLL
 #endif
 
 // A function that has `T` among the types of its parameters.
@@ -72,7 +80,8 @@ using Long = int64_t;
 
 // The overloads for float, which OpenCL C has built in.
 // NOLINTBEGIN(misc-unused-using-decls)
-using std::ceil, std::copysign, std::fabs, std::floor, std::fmod, std::rint, std::round, std::trunc;
+using std::ceil, std::copysign, std::fabs, std::floor, std::fma, std::fmod, std::rint, std::round,
+    std::trunc;
 using std::cos, std::erf, std::erfc, std::sin, std::tanh;
 using std::exp, std::expm1, std::log, std::log1p, std::pow, std::sqrt;
 // NOLINTEND(misc-unused-using-decls)
@@ -80,3 +89,10 @@ using std::exp, std::expm1, std::log, std::log1p, std::pow, std::sqrt;
 }  // namespace skiff::phi::portable
 
 #endif
+
+SKIFF_ITEMS_BEGIN
+
+// NOLINTNEXTLINE(misc-redundant-expression): isnan does not take integers everywhere.
+SKIFF_GENERIC bool IsNan(T x) { return x != x; }
+
+SKIFF_ITEMS_END
