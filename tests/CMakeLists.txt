@@ -28,7 +28,7 @@ if(GTest_FOUND)
     COMPILE_DEFINITIONS $<TARGET_PROPERTY:skiff,COMPILE_DEFINITIONS>)
 
   # One binary: linking and starting many would cost more than running them.
-  skiff_glob_sources(sources phi framework operators)
+  skiff_glob_sources(sources phi framework operators plugins)
   add_executable(skiff_tests support/main.cc ${sources})
   target_link_libraries(skiff_tests PRIVATE skiff_test_support skiff dlpack::dlpack)
   add_test(NAME unit COMMAND skiff_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
@@ -88,3 +88,20 @@ foreach(folder models graphs cases)
   # The checker keeps every core busy by itself.
   set_tests_properties(recorded/${folder} recorded/${folder}_unoptimized PROPERTIES RUN_SERIAL ON)
 endforeach()
+
+# PoCL keeps what it has compiled on disk. The unit tests come first, so that the checker's
+# processes do not all compile the same kernels at once.
+if(TARGET skiff_opencl AND GTest_FOUND)
+  add_test(NAME opencl/unit COMMAND skiff_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(opencl/unit PROPERTIES ENVIRONMENT SKIFF_TEST_DEVICES=opencl COST 1000)
+
+  set(models fit_a_line humanseg_v2_lite mtcnn_pnet ocr_cls_v2 ocr_det_ppocrv3 ocr_det_ppocrv4
+    ocr_rec_ppocrv4 shufflenet_v2)
+  list(TRANSFORM models PREPEND ${SKIFF_SHARED_DIR}/models/)
+  set(check ${if_present} ${SKIFF_SHARED_DIR} ${python} ${SKIFF_SHARED_DIR}/tools/check.py
+    "'$<TARGET_FILE:skiff_command>'" ${models} ${SKIFF_SHARED_DIR}/graphs/picodet_layout
+    -- --device opencl --no-fallback)
+  skiff_add_python_test(opencl/models ${check})
+  skiff_add_python_test(opencl/models_unoptimized ${check} --no-optimize)
+  set_tests_properties(opencl/models opencl/models_unoptimized PROPERTIES RUN_SERIAL ON DEPENDS opencl/unit)
+endif()

@@ -6,7 +6,7 @@ import unittest
 from tests.support.command_test_case import ROOT
 
 # From the bottom. A file may include from its own layer and from those below.
-LAYERS = ["proto", "phi", "framework", "operators", "tools", "benchmarks", "examples"]
+LAYERS = ["proto", "phi", "framework", "operators", "tools", "benchmarks", "examples", "plugins"]
 
 # Where users of the library start. These, and all that they include, are its public headers.
 ENTRY_HEADERS = [
@@ -18,10 +18,27 @@ ENTRY_HEADERS = [
     "framework/registry/op_registry.h",
     "phi/api/call.h",
     "phi/api/dlpack.h",
+    "phi/backends/context_pool.h",
     "phi/backends/cpu/cpu_context.h",
+    "phi/backends/custom/custom_context.h",
+    "phi/backends/device_ext.h",
+    "phi/backends/device_manager.h",
+    "phi/backends/plugin.h",
+    "phi/common/activation.h",
     "phi/core/kernel_registry.h",
     "phi/core/strides.h",
     "phi/infermeta/common.h",
+    "phi/infermeta/conv.h",
+    "phi/infermeta/elementwise.h",
+    "phi/infermeta/fused.h",
+    "phi/infermeta/interpolate.h",
+    "phi/infermeta/matmul.h",
+    "phi/infermeta/pad.h",
+    "phi/infermeta/pool.h",
+    "phi/infermeta/reduce.h",
+    "phi/infermeta/slice.h",
+    "phi/infermeta/unary.h",
+    "phi/kernels/funcs/optional.h",
 ]
 
 
@@ -81,13 +98,14 @@ class LayeringTest(unittest.TestCase):
             ),
         )
 
-    def test_examples_use_only_public_headers(self):
+    def test_examples_and_plugins_use_only_public_headers(self):
         public = public_headers()
         self.assert_none(
-            edges("examples"),
-            lambda _, b: layer_of(b) not in (None, "examples") and b not in public,
+            edges("examples", "plugins"),
+            lambda a, b: layer_of(b) not in (None, layer_of(a)) and b not in public,
         )
 
     def test_public_headers_need_only_the_standard_library(self):
         candidates = [(a, b) for a in public_headers() for b in includes(a)]
-        self.assert_none(candidates, lambda _, b: not layer_of(b) and not re.fullmatch(r"\w+", b))
+        standard = re.compile(r"\w+|std\w+\.h")
+        self.assert_none(candidates, lambda _, b: not layer_of(b) and not standard.fullmatch(b))
