@@ -1,5 +1,6 @@
 #include "skiff/phi/kernels/cpu/simd/activation.h"
 
+#include <algorithm>
 #include <cstring>
 
 #undef HWY_TARGET_INCLUDE
@@ -35,15 +36,31 @@ HWY_INLINE Vector HardSigmoid(Vector x, Vector slope, Vector offset) {
   return Clip(hn::MulAdd(x, slope, offset), Splat(0), Splat(1));
 }
 
-// The normal distribution's tail is all that this needs of Erf, and it does not cancel.
-// This is ErfTail(x / sqrt(2)) / 2, with all the factors moved into the coefficients.
-HWY_INLINE Vector Gelu(Vector x) {
+// log2 of the normal distribution's tail beyond |x|, which is all that GELU needs of Erf and does
+// not cancel. It is ErfTail(x / sqrt(2)) / 2, with all the factors moved into the coefficients.
+HWY_INLINE Vector LogNormalTail(Vector x) {
   const Vector size = hn::Abs(x);
   const Vector slope =
       Polynomial(hn::Min(size, Splat(5.656854F)), -1.3020034e-6F, 2.1712134e-5F, -1.0748374e-4F,
                  -3.1032861e-4F, 7.263595e-3F, -0.052613814F, -0.45917708F, -1.1511078F);
-  const Vector tail = Decay(hn::Max(hn::MulAdd(size, slope, Splat(-1)), Splat(-126)), 1);
-  return x * hn::IfThenElse(x < Splat(0), tail, Splat(1) - tail);
+  return hn::Max(hn::MulAdd(size, slope, Splat(-1)), Splat(-126));
+}
+
+// Each polynomial has a loop of its own. In one, they make a chain so long that too few vectors fit
+// in the core's window to keep it busy.
+void Gelu(const float* x, float* out, int64_t count) {
+  constexpr int64_t kBlock = 512;
+  HWY_ALIGN float logs[kBlock];
+  for (; count > 0; count -= kBlock, x += kBlock, out += kBlock) {
+    const int64_t size = std::min(count, kBlock);
+    for (int64_t i = 0; i < size; i += kLanes)
+      StoreVector(LogNormalTail(LoadVector(x + i)), logs + i);
+    for (int64_t i = 0; i < size; i += kLanes) {
+      const Vector v = LoadVector(x + i);
+      const Vector tail = Decay(LoadVector(logs + i), 1);
+      StoreUpTo(v * hn::IfThenElse(v < Splat(0), tail, Splat(1) - tail), size - i, out + i);
+    }
+  }
 }
 
 // (1 + tanh(u)) / 2 is sigmoid(2 u).
@@ -77,7 +94,7 @@ void ActivateAll(const Activation& activation, const float* x, float* out, int64
     case kTanh:
       return Map<Plain<Tanh>>(activation, x, out, count);
     case kGelu:
-      return Map<Plain<Gelu>>(activation, x, out, count);
+      return Gelu(x, out, count);
     case kGeluTanh:
       return Map<Plain<GeluTanh>>(activation, x, out, count);
   }
