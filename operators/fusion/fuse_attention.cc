@@ -49,6 +49,7 @@ class AttentionOpMaker : public OpProtoAndCheckerMaker {
 
 // A matmul of two float32 tensors of rank 4, of which only the right one may be transposed.
 struct Product {
+  const Node* node;
   Value* left;
   Value* right;
   bool transposes_right;
@@ -59,7 +60,7 @@ std::optional<Product> ProductOf(const Value* value) {
   const Node* node = value->producer;
   const bool is_old = Is(node, "matmul");
   if (value->SoleReader() == nullptr || !(is_old || Is(node, "matmul_v2"))) return std::nullopt;
-  const Product product{node->Input("X"), node->Input("Y"),
+  const Product product{node, node->Input("X"), node->Input("Y"),
                         node->Attr<bool>(is_old ? "transpose_Y" : "trans_y"),
                         is_old ? node->Attr<float>("alpha") : 1};
   if (node->Attr<bool>(is_old ? "transpose_X" : "trans_x") || !product.left->HasRank(4) ||
@@ -161,7 +162,8 @@ void FuseAttentionEndingAt(Graph* graph, Node* merge) {
   const Node* softmax = SoleProducer(weights.input, "softmax");
   if (softmax == nullptr || weights.shift != 0 ||
       phi::NormalizeAxis(softmax->Attr<int>("axis"), 4) != 3 ||
-      !MayReplaceWith(*graph, *softmax, "fused_head_attention")) {
+      !MayReplaceWith(*graph, *softmax, "fused_head_attention") ||
+      !MayReplaceWith(*graph, *mix->node, "fused_head_attention")) {
     return;
   }
   const std::optional<Scores> scores = FindScores(softmax->Input("X"));

@@ -40,12 +40,12 @@ class AffineReluOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
-// The sole reader of the node's first output, if that is a relu which `type` may replace.
+// The sole reader of the node's first output, if that is a relu and `type` may replace both.
 Node* ReluAfter(const Graph& graph, const Node* node, const char* type) {
   const Value* sums = node->outputs[0][0];
   Node* relu = sums->SoleReader();
   const bool fits = Is(relu, "relu") && sums->meta.dtype() == DataType::FLOAT32 &&
-                    MayReplaceWith(graph, *relu, type);
+                    MayReplaceWith(graph, *node, type) && MayReplaceWith(graph, *relu, type);
   return fits ? relu : nullptr;
 }
 

@@ -134,6 +134,7 @@ TEST_F(Attention, OtherPatternsAreLeftAlone) {
   p_.Fetch(Mix(Add(scores(), p_.Weight({4}), 2), x));
   p_.Fetch(Mix(Product(x, x), x));
   p_.Fetch(Mix(p_.Binary("matmul_v2", x, x, {{"trans_x", true}, {"trans_y", true}}), x));
+  p_.Fetch(Swap(Product(p_.Unary("softmax", scores(), {{"op_device", "cpu"}}), x)));
   const auto wide = p_.Unary("cast", x, {{"out_dtype", DataType::FLOAT64}});
   p_.Fetch(Mix(Product(wide, wide, true), wide));
   EXPECT_EQ(CountSteps(kAttention, {{"x", Random({2, 4, 4, 4}, 1)}}), 0);
