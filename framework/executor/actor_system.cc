@@ -89,7 +89,7 @@ void ActorSystem::FireNext(Lane lane, Lock& lock) {
     try {
       RunToEnd(workspace_->dev_ctx(region.lane), [&] { round.fire(position); });
     } catch (phi::EnforceNotMet& error) {
-      if (region.control == nullptr) error.AddContext("in " + DescribeActor(region));
+      error.AddContext("in " + DescribeActor(region));
       failure = std::current_exception();
     } catch (...) {
       failure = std::current_exception();

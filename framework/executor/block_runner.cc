@@ -16,8 +16,8 @@ class BlockRunner::ControlFlow final : public BlockContext {
         body_(*node_.body, region.body, workspace, actors) {}
 
   void Run() {
-    for (const Carried& carried : node_.body->carried) Assign(carried.initial, carried.current);
     try {
+      for (const Carried& carried : node_.body->carried) Assign(carried.initial, carried.current);
       op_.Run(this);
     } catch (phi::EnforceNotMet& error) {
       error.AddContext(phi::Format("in operator %s (%s)", node_.type(), node_.origin));
@@ -42,7 +42,9 @@ class BlockRunner::ControlFlow final : public BlockContext {
  private:
   void Assign(const Value* from, const Value* to) {
     static const phi::DenseTensor unset;
-    phi::Copy(workspace_->host_ctx(), from != nullptr ? *workspace_->Dense(from) : unset, to->place,
+    // No actor is at work, so the device's lane is free.
+    phi::Copy(workspace_->dev_ctx(to->place.is_host() ? Lane::kHost : Lane::kDevice),
+              from != nullptr ? *workspace_->Dense(from) : unset, to->place,
               /*blocking=*/true, workspace_->Dense(to));
   }
 

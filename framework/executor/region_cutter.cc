@@ -30,7 +30,9 @@ void FindInputs(Region* region) {
   absl::flat_hash_set<const Value*> seen_for_shape;
   for (const PlannedStep& step : region->steps) {
     for (const Value* value : step.node->Reads()) {
-      if (value->is_dense() && !value->is_constant() && seen.insert(value).second) {
+      // An array's metadata says nothing of its elements.
+      const bool has_dims = value->meta.type() != phi::TensorType::kTensorArray;
+      if (has_dims && !value->is_constant() && seen.insert(value).second) {
         region->inputs.push_back(value);
       }
     }

@@ -21,7 +21,7 @@ RegionRunner::RegionRunner(const Region& region, Workspace* workspace)
   for (const PlannedStep& step : region.steps) {
     steps_.emplace_back(*step.node, std::bind_front(&Workspace::Tensor, workspace));
   }
-  for (const Value* value : region.inputs) inputs_.push_back({workspace->Dense(value)});
+  for (const Value* value : region.inputs) inputs_.push_back({workspace->Tensor(value)});
   for (const Value* value : region.shape_inputs) shape_inputs_.push_back({workspace->Dense(value)});
 }
 

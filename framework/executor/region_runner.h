@@ -19,7 +19,7 @@ class RegionRunner {
  private:
   // An input as it was at the last Reshape.
   struct Seen {
-    const phi::DenseTensor* tensor;
+    const phi::MetaTensor* tensor;
     phi::MetaTensor meta = phi::MetaTensor();
   };
   struct SeenElements {

@@ -34,6 +34,16 @@ void CheckAgainstPlan(const char* kind, const Value& value, phi::DenseTensor* te
   }
 }
 
+void WriteBack(const State& state, Workspace* workspace, phi::DenseTensor* tensor) {
+  try {
+    phi::Copy(workspace->dev_ctx(state.place.is_host() ? Lane::kHost : Lane::kDevice),
+              *workspace->Dense(state.final), state.place, /*blocking=*/true, tensor);
+  } catch (phi::EnforceNotMet& error) {
+    error.AddContext(phi::Format("in writing the weight %s", state.name));
+    throw;
+  }
+}
+
 }  // namespace
 
 Runner::Runner(std::shared_ptr<const Plan> plan, Scope* scope, int threads)
@@ -85,10 +95,7 @@ void Runner::RunChecked() {
                                               graph.fetches[i]->name));
   }
   for (size_t i = 0; i < states_.size(); ++i) {
-    if (const Value* final = graph.states[i].final) {
-      phi::Copy(workspace_.host_ctx(), *workspace_.Dense(final), graph.states[i].place,
-                /*blocking=*/true, states_[i]);
-    }
+    if (graph.states[i].final != nullptr) WriteBack(graph.states[i], &workspace_, states_[i]);
   }
 }
 

@@ -1,6 +1,7 @@
 #include "skiff/phi/backends/device_manager.h"
 
 #include <algorithm>
+#include <cstdlib>
 
 #include "absl/strings/ascii.h"
 #include "skiff/phi/backends/plugin.h"
@@ -41,8 +42,13 @@ std::string WhyUnserved(Backend backend, const std::string& name) {
 
 CachingAllocator::Source SourceOf(const SkiffDevice& device, Place place) {
   if (place.is_pinned() && device.allocate_pinned == nullptr) {
-    return {[](size_t bytes) { return operator new (bytes, std::align_val_t{kAlignment}); },
-            [](void* memory, size_t) { operator delete (memory, std::align_val_t{kAlignment}); }};
+    const auto allocate = [place](size_t bytes) {
+      void* memory = nullptr;
+      PADDLE_ENFORCE_EQ(posix_memalign(&memory, kAlignment, bytes), 0,
+                        errors::ResourceExhausted("cannot allocate %d bytes on %s", bytes, place));
+      return memory;
+    };
+    return {allocate, [](void* memory, size_t /*bytes*/) { std::free(memory); }};
   }
   const auto allocate = [&device, place](size_t bytes) {
     void* memory = nullptr;
@@ -80,7 +86,8 @@ void DeviceManager::CheckIsNew(const SkiffDevice& device, const std::string& sou
                     errors::InvalidArgument("%s cannot call its device %s", source, device.name));
   const RegistryLock lock;
   const Entry* other = Find(backend);
-  PADDLE_ENFORCE(other == nullptr,
+  // A library also shows the device of any plug-in that it links.
+  PADDLE_ENFORCE(other == nullptr || other->device == &device,
                  errors::AlreadyExists("device %s is served twice: by %s and by %s", device.name,
                                        other->source, source));
 }
@@ -88,7 +95,8 @@ void DeviceManager::CheckIsNew(const SkiffDevice& device, const std::string& sou
 void DeviceManager::Add(const SkiffDevice& device, const std::string& source) {
   const RegistryLock lock;
   CheckIsNew(device, source);
-  entries_.push_back({BackendFromName(device.name), &device, source});
+  const Backend backend = BackendFromName(device.name);
+  if (Find(backend) == nullptr) entries_.push_back({backend, &device, source});
 }
 
 std::vector<Backend> DeviceManager::backends() const {
