@@ -41,10 +41,10 @@ phi::KernelKey ExpectedKey(const Node& node, phi::Place place) {
   });
 }
 
-bool HasKernelOn(const Node& node, phi::Place place) {
+const phi::Kernel* KernelOn(const Node& node, phi::Place place) {
   const phi::KernelKey key = ExpectedKey(node, place);
-  return key.backend() == place.backend() &&
-         KernelFactory::Instance().FindKernel(node.proto().kernel_name, key, InputTypes(node));
+  if (key.backend() != place.backend()) return nullptr;
+  return KernelFactory::Instance().FindKernel(node.proto().kernel_name, key, InputTypes(node));
 }
 
 const phi::Kernel& CheckedKernel(const Node& node, phi::KernelKey key) {

@@ -8,7 +8,11 @@ namespace skiff::framework {
 // What the node's operator asks for, if it is to run on `place`.
 phi::KernelKey ExpectedKey(const Node& node, phi::Place place);
 
-bool HasKernelOn(const Node& node, phi::Place place);
+// Null if there is none.
+const phi::Kernel* KernelOn(const Node& node, phi::Place place);
+inline bool HasKernelOn(const Node& node, phi::Place place) {
+  return KernelOn(node, place) != nullptr;
+}
 
 // Throws, listing the keys, if there is none; or if it does not fit the operator or the variables.
 const phi::Kernel& CheckedKernel(const Node& node, phi::KernelKey key);

@@ -64,12 +64,14 @@ void KernelSelector::SelectControlFlow(Node* node, Placement* placement) {
   for (Carried& carried : node->body->carried) {
     carried.current->place = placement->OfCarried(*carried.current);
     Export(before, &carried.initial, carried.current->place);
+    steady_in_[carried.current] = node->body.get();
   }
   enclosing_.push_back(node);
   SelectBlock(node->body.get(), placement);
   for (Carried& carried : node->body->carried) {
     Export({node->body.get(), nullptr}, &carried.result, carried.current->place);
   }
+  for (const Carried& carried : node->body->carried) steady_in_[carried.current] = node->block;
   enclosing_.pop_back();
 }
 
@@ -163,9 +165,10 @@ Value* KernelSelector::OnPlace(Site site, Value* value, phi::Place place) {
 // What a block only reads is copied once, before it, and not on each of its runs.
 KernelSelector::Site KernelSelector::OutsideLoops(Site site, const Value& value) const {
   if (enclosing_.empty()) return site;
-  const bool is_given = value.is_constant() || std::ranges::count(graph_->feeds, &value) != 0 ||
-                        std::ranges::count(graph_->states, &value, &State::initial) != 0;
-  const Block* home = is_given ? &graph_->main : value.producer ? value.producer->block : nullptr;
+  const auto carried = steady_in_.find(&value);
+  const Block* home = value.producer != nullptr     ? value.producer->block
+                      : carried != steady_in_.end() ? carried->second
+                                                    : &graph_->main;
   const auto owner = std::ranges::find(enclosing_, home, &Node::block);
   return owner == enclosing_.end() ? site : Site{(*owner)->block, *owner};
 }

@@ -57,6 +57,8 @@ class KernelSelector {
   phi::DataLayout preferred_;
   // The control-flow nodes around the block in hand, outermost first.
   std::vector<const Node*> enclosing_;
+  // For a carried value, which has no producer: the block during which it keeps one value.
+  std::map<const Value*, const Block*> steady_in_;
   // So that a value with several readers is transformed once.
   std::map<std::tuple<const Block*, const Value*, std::string>, Value*> transformed_;
   std::map<phi::Place, std::unique_ptr<phi::DeviceContext>> contexts_;

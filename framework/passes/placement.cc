@@ -10,15 +10,7 @@ namespace {
 constexpr const char* kAskedFor = "its op_device is cpu";
 constexpr const char* kShapeArithmetic = "shape arithmetic";
 constexpr const char* kNoKernel = "the device has no kernel for it";
-constexpr const char* kSavesACopy = "a view of what is on the host";
-
-// The input of which the node's one output is a view, or null.
-const Value* Viewed(const Node& node) {
-  const Values writes = node.Writes();
-  const bool is_view = writes.size() == 1 && writes[0]->is_dense() && node.outputs.size() == 1 &&
-                       !node.proto().outputs[0].view_of.empty();
-  return is_view ? node.Input(node.proto().outputs[0].view_of) : nullptr;
-}
+constexpr const char* kSavesACopy = "it passes on what is on the host";
 
 bool IsFloating(const Value* value) { return phi::IsFloating(value->meta.dtype()); }
 
@@ -33,15 +25,37 @@ Placement::Placement(Graph* graph) : graph_(*graph) {
   std::for_each(nodes.rbegin(), nodes.rend(), [&](const Node* node) { AddDemandOf(*node); });
 }
 
+Values Placement::PassedOn(const Node& node) const {
+  const Values writes = node.Writes();
+  if (node.IsCopy() || node.outputs.size() != 1 || writes.size() != 1 || !writes[0]->is_dense()) {
+    return {};
+  }
+  const std::string& viewed = node.proto().outputs[0].view_of;
+  if (!viewed.empty()) return {node.Input(viewed)};
+  // A kernel that serves every backend has no way to reach elements, other than to copy them.
+  const bool only_copies =
+      node.inputs.size() == 1 &&
+      KernelOn(node, graph_.device)->key().backend() == phi::Backend::ALL_BACKEND;
+  return only_copies ? node.inputs[0] : Values();
+}
+
 void Placement::AddDemandOf(const Node& node) {
   if (node.IsCopy()) return;  // It takes its input from wherever that is.
   const bool on_host = node.body || WhyOnHost(node) != nullptr;
   for (const Value* value : node.AttrReads()) ++demand_[value->id].host;
-  if (const Value* source = on_host ? nullptr : Viewed(node)) {
+  if (node.body) {
+    for (const Carried& carried : node.body->carried) {
+      if (carried.initial == nullptr) continue;
+      Demand& demand = demand_[carried.initial->id];
+      ++(OfCarried(*carried.current).is_host() ? demand.host : demand.device);
+    }
+  }
+  const Values sources = on_host ? Values() : PassedOn(node);
+  for (const Value* source : sources) {
     demand_[source->id].host += demand_[node.Writes()[0]->id].host;
     demand_[source->id].device += demand_[node.Writes()[0]->id].device;
-    return;
   }
+  if (!sources.empty()) return;
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     if (node.proto().inputs[i].meta_only) continue;
     for (const Value* value : node.inputs[i]) {
@@ -61,18 +75,22 @@ const char* Placement::WhyOnHost(const Node& node) const {
   return HasKernelOn(node, graph_.device) ? nullptr : kNoKernel;
 }
 
-bool Placement::ViewIsBetterOnDevice(const Node& view) const {
-  const Value& source = *Viewed(view);
-  const Demand& own = demand_[view.Writes()[0]->id];
-  if (source.place.is_host()) return own.device > 0 && own.host == 0;
-  const bool source_goes_to_host_anyway = demand_[source.id].host > own.host;
+bool Placement::PassingIsBetterOnDevice(const Values& sources, const Value& result) const {
+  const Demand& own = demand_[result.id];
+  const auto on_device =
+      std::ranges::find_if(sources, [](const Value* source) { return !source->place.is_host(); });
+  if (on_device == sources.end()) return sources.size() == 1 && own.device > 0 && own.host == 0;
+  const bool source_goes_to_host_anyway = demand_[(*on_device)->id].host > own.host;
   return own.device > 0 || !source_goes_to_host_anyway;
 }
 
 void Placement::Assign(Node* node) {
   if (graph_.device.is_host()) return;
   const char* reason = WhyOnHost(*node);
-  if (reason == nullptr && Viewed(*node) && !ViewIsBetterOnDevice(*node)) reason = kSavesACopy;
+  const Values sources = reason == nullptr ? PassedOn(*node) : Values();
+  if (!sources.empty() && !PassingIsBetterOnDevice(sources, *node->Writes()[0])) {
+    reason = kSavesACopy;
+  }
   if (reason == kNoKernel) {
     fallbacks_.insert(
         phi::Format("%s (%s)", node->type(), ExpectedKey(*node, graph_.device).dtype()));

@@ -11,7 +11,8 @@
 namespace skiff::framework {
 
 // Decides whether each node runs on the graph's device or on the host. Arithmetic goes to the
-// device whenever it can. A view does no work, and so goes wherever that saves a copy.
+// device whenever it can. A node that only passes elements on, as a view does, goes wherever that
+// saves a copy.
 class Placement {
  public:
   explicit Placement(Graph* graph);
@@ -24,7 +25,7 @@ class Placement {
   void CheckFallbacks() const;
 
  private:
-  // How many uses of a value's elements, through any views, are on each side.
+  // How many uses of a value's elements, through any nodes that pass them on, are on each side.
   struct Demand {
     int host = 0;
     int device = 0;
@@ -32,8 +33,10 @@ class Placement {
 
   // Null if it can run on the device.
   const char* WhyOnHost(const Node& node) const;
+  // The inputs of which the node's one output has one, unchanged. Empty if it computes.
+  Values PassedOn(const Node& node) const;
   void AddDemandOf(const Node& node);
-  bool ViewIsBetterOnDevice(const Node& view) const;
+  bool PassingIsBetterOnDevice(const Values& sources, const Value& result) const;
 
   const Graph& graph_;
   std::optional<ShapeArithmetic> shapes_;  // Only if there is a device.
