@@ -204,6 +204,7 @@ TEST_F(Eager, ThreadsShareATensorAndADevice) {
   Xpu().Delay(50us);
   const api::Tensor shared = api::Tensor(Iota({8})).copy_to(kXpu, /*blocking=*/false);
   std::vector<std::jthread> threads;
+  threads.reserve(4);
   for (int thread = 0; thread < 4; ++thread) {
     threads.emplace_back([&shared, thread] {
       for (int i = 0; i < 25; ++i) {
