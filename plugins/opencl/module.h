@@ -10,8 +10,6 @@
 #include "skiff/phi/backends/custom/custom_context.h"
 
 #define SKIFF_MODULE_BACKEND opencl
-// CLBlast compiles all of its kernels anew for each type, which is too dear for a rare one.
-#define SKIFF_GEMM_TYPES float
 
 namespace skiff::opencl {
 

@@ -19,8 +19,7 @@
 //    an item also has kName, kFile and Element, which is float, double, int32_t, int64_t or an
 //    unsigned integer of 1, 2, 4 or 8 bytes.
 //
-// 3. In any of its sources, Gemm (see gemm.h) for float and for double. A module that has only
-//    the first says `#define SKIFF_GEMM_TYPES float` in its module.h.
+// 3. In any of its sources, Gemm (see gemm.h) for float and for double.
 #pragma once
 
 #include <limits>

@@ -3,10 +3,6 @@
 #include "plugins/portable/gemm.h"
 #include "plugins/portable/move.h"
 
-#ifndef SKIFF_GEMM_TYPES
-#define SKIFF_GEMM_TYPES float, double
-#endif
-
 namespace skiff::phi::portable {
 
 // Gemm for sizes that may be 0.

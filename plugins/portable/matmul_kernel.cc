@@ -65,9 +65,9 @@ void MulKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& 
 
 }  // namespace
 
-PD_REGISTER_PORTABLE_KERNEL(matmul, MatmulKernel, SKIFF_GEMM_TYPES) {}
-PD_REGISTER_PORTABLE_KERNEL(scaled_matmul, ScaledMatmulKernel, SKIFF_GEMM_TYPES) {}
-PD_REGISTER_PORTABLE_KERNEL(bmm, BmmKernel, SKIFF_GEMM_TYPES) {}
-PD_REGISTER_PORTABLE_KERNEL(mul, MulKernel, SKIFF_GEMM_TYPES) {}
+PD_REGISTER_PORTABLE_KERNEL(matmul, MatmulKernel, float, double) {}
+PD_REGISTER_PORTABLE_KERNEL(scaled_matmul, ScaledMatmulKernel, float, double) {}
+PD_REGISTER_PORTABLE_KERNEL(bmm, BmmKernel, float, double) {}
+PD_REGISTER_PORTABLE_KERNEL(mul, MulKernel, float, double) {}
 
 }  // namespace skiff::phi::portable

@@ -144,16 +144,23 @@ TEST_F(OnDevices, MatmulBroadcastsBatchesThatAreNotEvenlySpaced) {
                        {{"x", Random({2, 1, 3, 17, 33}, 1)}, {"y", Random({4, 1, 19, 33}, 2)}});
 }
 
-TEST_F(OnDevices, AProductIgnoresTheNanThatItsMemoryHeld) {
+TEST_F(OnDevices, ALargeProductIgnoresTheNanThatItsMemoryHeld) {
   TestProgram program;
-  program.Fetch(program.Binary("matmul_v2", program.Input("x", 2), program.Weight({20, 20})));
-  const FeedMap feeds = {{"x", Random({20, 20}, 1)}};
+  program.Fetch(program.Binary("matmul_v2", program.Input("x", 2), program.Weight({130, 130})));
+  const FeedMap feeds = {{"x", Random({130, 130}, 1)}};
   const DenseTensor wanted = Predict(program.Deploy().get(), feeds)[0];
   for (phi::Place place : std::span(TestedPlaces()).subspan(1)) {
     const auto predictor = program.DeployOn(place);
-    Predict(predictor.get(), {{"x", Iota({20, 20}, NAN)}});
+    Predict(predictor.get(), {{"x", Iota({130, 130}, NAN)}});
     EXPECT_TRUE(TensorsMatch(Predict(predictor.get(), feeds)[0], wanted));
   }
+}
+
+TEST_F(OnDevices, ABatchOfLargeTransposedProductsMatchesTheCpu) {
+  TestProgram program;
+  program.Fetch(program.Binary("matmul", program.Input("x", 3), program.Input("y", 3),
+                               {{"transpose_X", true}, {"transpose_Y", true}, {"alpha", 0.5F}}));
+  ExpectTheCpusAnswers(program, {{"x", Random({2, 131, 129}, 1)}, {"y", Random({1, 133, 131}, 2)}});
 }
 
 TEST_F(OnDevices, PredictorsOnSeveralThreadsShareKernelsButNotArguments) {

@@ -28,12 +28,16 @@ SKIFF_ITEM(Fold, GLOBAL const T* x, GLOBAL const T* centres, GLOBAL T* out) {
   const T centre = centres ? centres[result] : 0;
   x += Locate(&p->results, result).a;
   T total = p->initial;
+  T lost = 0;  // To rounding, if this is a sum.
   for (Long k = i % p->parts; k < p->size; k += p->parts) {
     T term = x[Locate(&p->folded, (Index)k).a] - centre;
     if (p->term == kSquaredDeviation) term *= term;
     if (p->term == kExponential) term = exp(ShiftedLogit(term));
-    total = Combine(p->function, total, term);
+    const T next = Combine(p->function, total, term);
+    lost += fabs(total) < fabs(term) ? term - next + total : total - next + term;
+    total = next;
   }
+  if (p->function == kAdd && !IsNan(total + lost)) total += lost;  // An infinite sum loses NaN.
   out[i] = total / p->divisor;
 }
 
