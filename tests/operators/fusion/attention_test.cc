@@ -71,7 +71,7 @@ TEST_F(Attention, KeepsNanAndInfinityToTheirOwnRows) {
   constexpr float kOut = -INFINITY;
   feeds["mask"] = Tensor<float>(
       {6, 3}, {0, kOut, 0, kOut, kOut, kOut, NAN, 0, 0, 0, 0, INFINITY, -1e9F, 0, -1e9F, 0, 0, 0});
-  feeds["q"].data<float>()[5 * 6] = NAN;
+  feeds["q"].data<float>()[30] = NAN;  // In the last query.
   CheckedSteps(feeds);
   feeds["k"].data<float>()[3] = INFINITY;
   feeds["v"].data<float>()[1] = NAN;
