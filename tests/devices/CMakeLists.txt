@@ -71,6 +71,8 @@ target_compile_options(skiff_tsan PUBLIC -fsanitize=thread -g1 -O0)
 target_link_options(skiff_tsan PUBLIC -fsanitize=thread PRIVATE LINKER:-Bsymbolic-functions)
 
 skiff_add_device_tests(skiff_thread_tests skiff_tsan xpu_tsan actor_test.cc copy_test.cc)
-# GCC 12's ThreadSanitizer cannot start in the widely randomised addresses of newer kernels.
-add_test(NAME devices/threads COMMAND setarch --addr-no-randomize $<TARGET_FILE:skiff_thread_tests>
-  --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+# GCC 12's ThreadSanitizer cannot start in the widely randomised addresses of newer kernels. Some
+# containers do not let a process turn that off.
+add_test(NAME devices/threads WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
+  COMMAND sh -c [[setarch -R true && exec setarch -R "$@"; exec "$@"]]
+          sh $<TARGET_FILE:skiff_thread_tests> --gtest_brief=1)

@@ -1,3 +1,4 @@
+#include "skiff/phi/backends/custom/stream.h"
 #include "tests/devices/device_test.h"
 
 namespace skiff::testing {
@@ -76,6 +77,20 @@ TEST_F(DeviceMemory, ASizeThatNoMachineHasIsRefusedOnEveryPlace) {
   for (Place place : AllPlaces()) {
     EXPECT_TRUE(Refuses([&] { phi::GetAllocator(place).Allocate(SIZE_MAX); }, "ResourceExhausted"));
   }
+}
+
+// Other tests rely on this to notice memory that is let go too early.
+TEST_F(DeviceMemory, TheTestDeviceAbortsIfMemoryIsFreedUnderQueuedWork) {
+  GTEST_FLAG_SET(death_test_style, "threadsafe");
+  const auto misuse = [&] {
+    const phi::Stream stream(kXpu);
+    const DenseTensor source = Iota({4});
+    Xpu().CloseGate("h2d");
+    stream.Copy(kXpu, allocator_.Allocate(16).get(), CPUPlace(), source.bytes(), 16);
+    allocator_.EmptyCache();
+    Xpu().OpenGate();
+  };
+  EXPECT_DEATH(misuse(), "freed memory that queued work uses");
 }
 
 }  // namespace
