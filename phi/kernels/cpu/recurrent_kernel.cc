@@ -280,7 +280,8 @@ void PackLstmWeight(const CPUContext& dev_ctx, const DenseTensor& weight, DenseT
 }
 
 // The list also holds the biases, which stay as they are.
-void PackRnnWeight(const CPUContext& dev_ctx, const DenseTensor& weight, DenseTensor* packed) {
+void PackRnnWeight(const CPUContext& dev_ctx, const DenseTensor& weight, int /*position*/,
+                   DenseTensor* packed) {
   if (const DDim& dims = weight.dims(); dims.size() == 2) {
     return PackMatrix(dev_ctx, {weight.data<float>(), 1, dims[1]}, dims[1], dims[0], packed);
   }
