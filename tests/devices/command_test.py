@@ -1,5 +1,6 @@
 """--plugin, --device, --no-fallback and `inspect --plan`."""
 
+import json
 from pathlib import Path
 
 import numpy as np
@@ -38,6 +39,15 @@ class DeviceCommandTest(CommandTestCase):
             r".*xpu:0 +relu +\(XPU, ALL_LAYOUT, float32\).*xpu:0 -> cpu +memcpy_d2h"
             r".*cpu +tanh +\(CPU.*\[the device has no kernel for it\]",
         )
+
+    def test_a_profile_has_a_track_for_each_lane(self) -> None:
+        flags = [plugin("xpu"), "--device=xpu", "--shape=x=4", "--seconds=0", "--trace=trace.json"]
+        self.output("profile", self.chain("relu", "tanh"), *flags)
+        events = json.loads((self.scratch / "trace.json").read_text())["traceEvents"]
+        tracks = {each["tid"]: each["args"]["name"] for each in events if each["ph"] == "M"}
+        steps = [(each["name"], tracks[each["tid"]]) for each in events if "step" in each["args"]]
+        run = [("memcpy_h2d", "copy in"), ("relu", "device"), ("memcpy_d2h", "copy out")]
+        self.assertEqual(steps, 4 * [*run, ("tanh", "host")])
 
     def test_no_fallback_names_the_operators(self) -> None:
         model = self.chain("exp", "relu", "tanh")
