@@ -270,7 +270,15 @@ void Invocation::RunKernel() {
   for (size_t i = 0; i < inputs_.size(); ++i) {
     const Function& packer = kernel_->inputs()[i].packer;
     if (!packer) continue;
-    for (Tensor& input : inputs_[i]) input = Packed(input, packer, place_, arguments_.attributes);
+    // The packer of a list takes each tensor's position as its last attribute.
+    int position = 0;
+    std::vector<void*> attributes(arguments_.attributes.begin(), arguments_.attributes.end());
+    attributes.resize(packer.parameters().size() - 2);
+    if (kernel_->function().parameters()[i].list) attributes.back() = &position;
+    for (Tensor& input : inputs_[i]) {
+      input = Packed(input, packer, place_, attributes);
+      ++position;
+    }
   }
   const auto plan = std::make_shared<std::shared_ptr<void>>();
   Launch(place_, Flatten(inputs_), Flatten(outputs_), [this, plan](const DeviceContext& dev_ctx) {

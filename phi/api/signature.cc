@@ -104,12 +104,14 @@ void Signature::Check(const Kernel& kernel) const {
     planned.insert(planned.end(), outputs, taken_.end());
     Compare(planned, kernel.function().parameters(), false, "kernel", source);
   }
-  for (const TensorArgDef& input : kernel.inputs()) {
+  for (size_t i = 0; i < kernel.inputs().size(); ++i) {
+    const TensorArgDef& input = kernel.inputs()[i];
     if (!input.packer) continue;
-    const std::ptrdiff_t wanted = std::ssize(input.packer.parameters()) - 2;
+    const std::ptrdiff_t wanted = std::ssize(input.packer.parameters()) - (taken_[i].list ? 3 : 2);
     std::vector<Parameter> packing = {{Role::kInput}};
     packing.insert(packing.end(), attributes,
                    attributes + std::clamp<std::ptrdiff_t>(wanted, 0, outputs - attributes));
+    if (taken_[i].list) packing.push_back({.role = Role::kAttribute, .attribute = AttrType::kInt});
     packing.push_back({Role::kOutput});
     Compare(packing, input.packer.parameters(), false, "packer", source);
   }
