@@ -4,6 +4,7 @@
 #   pack.sh BUILD SHARED
 set -euo pipefail
 here=$(dirname "${BASH_SOURCE[0]}")
+root=$here/../../..
 build=$1
 shared=$2
 bundle=$build/gpu-bundle
@@ -27,7 +28,8 @@ ldd "$bin"/* "$lib"/skiff/*.so | awk '$2 == "=>" { print $1, $3 }' | sort -u |
 strip --strip-unneeded "$bin"/* "$lib"/{libskiff,skiff/*,tests/*}.so
 
 cp "$here"/{run.sh,benchmark.py,export.py} "$shared/tools/check.py" "$bundle"
-cp -r "$here/../../../examples/digits" "$bundle/examples"
+cp "$root/README.md" "$bundle"
+cp -r "$root/examples/digits" "$bundle/examples"
 for model in "${MODELS[@]}"; do
   cp -r --dereference --no-preserve=mode "$shared/models/$model" "$bundle/models"
 done
