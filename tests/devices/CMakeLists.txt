@@ -43,6 +43,8 @@ foreach(variant clash outdated extension)
   skiff_add_test_plugin(${variant} plugins/new_operator.cc)
   target_link_libraries(test_${variant} PRIVATE skiff)
 endforeach()
+# clang-tidy checks a file once for each way that it sees it compiled.
+set_target_properties(test_clash test_extension PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_sources(test_clash PRIVATE plugins/stub_device.c)
 target_link_libraries(test_extension PRIVATE -Wl,--no-as-needed test_driverless)
 foreach(variant driverless future incomplete nothing clash outdated extension)
@@ -71,6 +73,8 @@ target_compile_options(skiff_tsan PUBLIC -fsanitize=thread -g1 -O0)
 target_link_options(skiff_tsan PUBLIC -fsanitize=thread PRIVATE LINKER:-Bsymbolic-functions)
 
 skiff_add_device_tests(skiff_thread_tests skiff_tsan xpu_tsan actor_test.cc copy_test.cc)
+set_target_properties(skiff_tsan skiff_thread_tests test_xpu_tsan PROPERTIES
+  EXPORT_COMPILE_COMMANDS OFF)
 # GCC 12's ThreadSanitizer cannot start in the widely randomised addresses of newer kernels. Some
 # containers do not let a process turn that off.
 add_test(NAME devices/threads WORKING_DIRECTORY ${PROJECT_SOURCE_DIR}
