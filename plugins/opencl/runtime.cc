@@ -51,7 +51,7 @@ std::vector<cl::Device> ListDevices() {
     devices.insert(devices.end(), own.begin(), own.end());
   }
   PADDLE_ENFORCE(!devices.empty(), errors::Unavailable("the OpenCL drivers find no device"));
-  std::ranges::stable_partition(devices, [](const cl::Device& device) {
+  std::stable_partition(devices.begin(), devices.end(), [](const cl::Device& device) {
     return (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0;
   });
   std::atexit(FinishAllStreams);  // After the drivers have loaded, so that it runs before they go.

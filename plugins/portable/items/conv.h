@@ -62,8 +62,7 @@ SKIFF_GENERIC void ConvolveTile(Index tile, const ConvParams* p, const int chann
   const SlidingAxis* axes = p->axes;
   x += PlaneOffset(&p->map.from, at.batch, group * p->group_inputs);
 
-  T sums[kTilePixels * kTileChannels];
-  SKIFF_UNROLL for (int k = 0; k < kTilePixels * kTileChannels; ++k) sums[k] = 0;
+  T sums[kTilePixels * kTileChannels] = {0};
   for (Index d = 0; d < axes[0].taps; ++d) {
     const Index depth = SourceOf(&axes[0], p->transposed, at.spatial[0], d);
     for (Index h = 0; h < axes[1].taps && depth >= 0; ++h) {
