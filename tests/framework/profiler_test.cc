@@ -65,10 +65,10 @@ TEST(Profiler, WorksBesideAnObserverAndLeavesNothingBehind) {
   EXPECT_EQ(CountAllocations([&] { predictor->Run(); }), 0);
 }
 
-// Runs one operator, with "x" in its first slot and weights in the others. Returns the flops of the
-// step of type `runs_as`, which passes make if it is another.
+// Runs one operator, with "x" in its first slot and weights in the others. Returns the flops of its
+// step or, with passes on, of the fused step that takes its place.
 double Flops(const std::string& type, const std::vector<std::pair<std::string, DDim>>& slots,
-             const AttributeMap& attrs = {}, const std::string& runs_as = "") {
+             const AttributeMap& attrs = {}, bool optimize = false) {
   TestProgram p;
   framework::VariableNameMap inputs;
   for (const auto& [slot, dims] : slots) {
@@ -76,26 +76,28 @@ double Flops(const std::string& type, const std::vector<std::pair<std::string, D
     inputs[slot].push_back(is_first ? p.Data("x", dims) : p.Weight(dims));
   }
   p.Fetch(p.Op(type, inputs, attrs));
-  const auto predictor = p.Deploy(/*optimize=*/!runs_as.empty());
+  const auto predictor = p.Deploy(optimize);
   const DDim& dims = slots[0].second;
   const Events events = Profile(predictor.get(), {{"x", WithLoD(Random(dims, 0), {0, dims[0]})}});
   const Names types = EventTypes(*predictor, events);
-  return events.at(std::ranges::find(types, runs_as.empty() ? type : runs_as) - types.begin())
-      .flops;
+  const auto found = std::ranges::find_if(types, [&](const std::string& each) {
+    return optimize ? each.starts_with("fused_") : each == type;
+  });
+  return events.at(found - types.begin()).flops;
 }
 
 TEST(Flops, AConvolutionCountsTheDirectMethodWhateverItsKernel) {
-  for (const char* runs_as : {"", "fused_conv2d"}) {
+  for (bool optimize : {false, true}) {
     EXPECT_EQ(
-        Flops("conv2d", {{"Input", {1, 32, 10, 10}}, {"Filter", {16, 32, 3, 3}}}, {}, runs_as),
+        Flops("conv2d", {{"Input", {1, 32, 10, 10}}, {"Filter", {16, 32, 3, 3}}}, {}, optimize),
         2 * (16 * 8 * 8) * (32 * 9));
     EXPECT_EQ(Flops("conv2d", {{"Input", {2, 6, 5, 5}}, {"Filter", {6, 1, 3, 3}}}, {{"groups", 6}},
-                    runs_as),
+                    optimize),
               2 * (2 * 6 * 3 * 3) * 9);
   }
-  for (const char* runs_as : {"", "fused_conv2d_transpose"}) {
+  for (bool optimize : {false, true}) {
     EXPECT_EQ(Flops("conv2d_transpose", {{"Input", {1, 3, 5, 5}}, {"Filter", {3, 7, 2, 2}}},
-                    {{"strides", Ints{2, 2}}}, runs_as),
+                    {{"strides", Ints{2, 2}}}, optimize),
               2 * (3 * 5 * 5) * (7 * 4));
   }
 }
@@ -103,8 +105,9 @@ TEST(Flops, AConvolutionCountsTheDirectMethodWhateverItsKernel) {
 TEST(Flops, EveryFormOfOneProductCountsTheSame) {
   constexpr int kFlops = 2 * (2 * 3) * 5 * 7;
   EXPECT_EQ(Flops("matmul_v2", {{"X", {2, 3, 5}}, {"Y", {5, 7}}}), kFlops);
-  EXPECT_EQ(Flops("matmul_v2", {{"X", {6, 5}}, {"Y", {7, 5}}}, {{"trans_y", true}}, "fused_linear"),
-            kFlops);
+  EXPECT_EQ(
+      Flops("matmul_v2", {{"X", {6, 5}}, {"Y", {7, 5}}}, {{"trans_y", true}}, /*optimize=*/true),
+      kFlops);
   EXPECT_EQ(Flops("matmul", {{"X", {2, 5, 3}}, {"Y", {5, 7}}}, {{"transpose_X", true}}), kFlops);
   EXPECT_EQ(Flops("matmul_v2", {{"X", {5}}, {"Y", {6, 5, 7}}}, {{"trans_x", true}}), kFlops);
   EXPECT_EQ(Flops("bmm", {{"X", {2, 3, 5}}, {"Y", {2, 5, 7}}}), kFlops);
