@@ -1,4 +1,6 @@
 #include <cstring>
+#include <map>
+#include <mutex>
 
 #include "skiff/phi/backends/context_pool.h"
 #include "skiff/phi/backends/cpu/cpu_context.h"
@@ -6,6 +8,22 @@
 
 namespace skiff::phi {
 namespace {
+
+// The stream of copies whose callers bring none. A stream tells a failure to whoever waits on it
+// first, so these take turns, and keep off the pool's.
+struct Courier {
+  explicit Courier(Place device) : stream(device) {}
+
+  Stream stream;
+  std::mutex in_use;
+};
+
+Courier& CourierOf(Place device) {
+  static std::mutex mutex;
+  static auto* couriers = new std::map<Place, Courier>;  // A driver may be gone at exit.
+  const std::lock_guard lock(mutex);
+  return couriers->try_emplace(device, device).first->second;
+}
 
 // Gives `dst` the metadata of `src`, and memory. Returns false if there is nothing to copy.
 bool MakeLike(const DenseTensor& src, Allocator& allocator, DenseTensor* dst) {
@@ -30,17 +48,20 @@ const CustomContext* CopyElements(const DeviceContext& dev_ctx, const DenseTenso
     std::memcpy(dst->bytes(), src.bytes(), src.nbytes());
     return nullptr;
   }
-  const auto queue_on = [&](const DeviceContext& context) {
-    const auto* driver = static_cast<const CustomContext*>(&context);
-    driver->stream().Copy(dst->place(), dst->bytes(), src.place(), src.bytes(), src.nbytes());
-    return driver;
+  const auto queue_on = [&](const Stream& stream) {
+    stream.Copy(dst->place(), dst->bytes(), src.place(), src.bytes(), src.nbytes());
   };
-  if (dev_ctx.GetPlace() == device) return queue_on(dev_ctx);
-  // The caller has no reason to wait on a stream that it did not name. And a stream tells a failure
-  // to whoever waits first, so callers take turns.
-  DeviceContextPool& pool = DeviceContextPool::Instance();
-  const auto turn = pool.Lock(device);
-  queue_on(*pool.Get(device))->Wait();
+  if (dev_ctx.GetPlace() == device) {
+    const auto* driver = static_cast<const CustomContext*>(&dev_ctx);
+    queue_on(driver->stream());
+    return driver;
+  }
+  const auto& pooled = static_cast<CustomContext&>(*DeviceContextPool::Instance().Get(device));
+  Courier& courier = CourierOf(device);
+  const std::lock_guard turn(courier.in_use);
+  courier.stream.WaitFor(pooled.stream().Record());
+  queue_on(courier.stream);
+  courier.stream.Wait();
   return nullptr;
 }
 
