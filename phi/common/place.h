@@ -38,7 +38,7 @@ class Place {
   constexpr Backend pinned_for() const { return pinned_for_; }
 
   friend bool operator==(const Place&, const Place&) = default;
-  friend auto operator<=>(const Place&, const Place&) = default;
+  friend auto operator<=>(const Place&, const Place&) = default;  // NOLINT(*-use-nullptr)
 
  private:
   Backend backend_ = Backend::CPU;

@@ -48,10 +48,10 @@ struct TensorArgDef {
   TensorArgDef& SetDataLayout(DataLayout value);
   TensorArgDef& SetDataType(DataType value);
 
-  // The kernel gets this input as `function` rewrites it, with its dims unchanged and its layout
-  // PACKED. A constant is packed once, and anything else by a step of each run. The parameters are
-  // the context, the row-major input, as many of the operator's first attributes as it needs, and
-  // the packed tensor, for which it reserves whatever memory its format takes.
+  // The kernel gets this input as `function` rewrites it: same dims, layout PACKED. A constant is
+  // packed once, and anything else in each run. The parameters are the context, the row-major
+  // input, as many of the operator's first attributes as it needs, its position if the slot is a
+  // list, and the packed tensor, for which it reserves whatever memory its format takes.
   template <typename... Params>
   TensorArgDef& SetPacker(void (*function)(Params...)) {
     packer = Function::OnDevice(function, "");

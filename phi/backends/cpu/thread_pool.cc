@@ -6,8 +6,21 @@
 
 #include "skiff/phi/backends/cpu/denormals.h"
 
+#ifdef __SANITIZE_THREAD__
+#include <sanitizer/tsan_interface.h>
+#endif
+
 namespace skiff::phi {
 namespace {
+
+// ThreadSanitizer cannot see how pthreadpool orders a job's start and end, so it is told.
+#ifdef __SANITIZE_THREAD__
+void HandOver(void* job) { __tsan_release(job); }
+void TakeOver(void* job) { __tsan_acquire(job); }
+#else
+void HandOver(void* /*job*/) {}
+void TakeOver(void* /*job*/) {}
+#endif
 
 // Each worker's part of a job is cut again, so that a slow or interrupted core can be helped.
 constexpr int64_t kRangesPerWorker = 4;
@@ -44,6 +57,7 @@ void TakeRanges(Job& job, int64_t owner, int worker) {
 // pthreadpool does not tell a task its thread, so there is one task for each worker number. It
 // gives each thread the task of its own number, unless another is done first.
 void Work(void* erased, size_t worker) {
+  TakeOver(erased);
   Job& job = *static_cast<Job*>(erased);
   try {
     for (int64_t i = 0; i < job.threads; ++i) {
@@ -52,6 +66,7 @@ void Work(void* erased, size_t worker) {
   } catch (...) {
     if (!job.failed.exchange(true)) job.error = std::current_exception();
   }
+  HandOver(erased);
 }
 
 }  // namespace
@@ -69,8 +84,10 @@ void ThreadPool::Run(int64_t count, const void* body, CPUContext::RangeFunction 
     claims.stolen.store(0, std::memory_order_relaxed);
   }
   Job job{body, call, count, threads_, claims_.data()};
+  HandOver(&job);
   pthreadpool_parallelize_1d(pool_, Work, &job, threads_,
                              FlushesDenormals() ? PTHREADPOOL_FLAG_DISABLE_DENORMALS : 0);
+  TakeOver(&job);
   spinning_ = true;
   if (job.error) std::rethrow_exception(job.error);
 }
