@@ -14,6 +14,7 @@ namespace {
 
 using Ints = std::vector<int>;
 using phi::ChainLayerKind;
+
 struct Layer {
   FusedNode fused;
   phi::ChainLayerAttrs attrs;

@@ -112,6 +112,7 @@ ConvChain::ConvChain(const std::vector<Layer>& layers, int threads) {
     const int64_t row_bytes = std::max<int64_t>(OutputRowSize(layer.conv) * kFloatBytes, 1);
     const int64_t width = std::max<int64_t>(layer.conv.width().output, 1);
     const int64_t height = std::max<int64_t>(layer.conv.height().output, 1);
+    // Narrow rows go several at a time, as long as that takes only a small part of the cache.
     stage.band = std::min(
         height, std::max(CeilDiv(kFewestBandPixels, width), L2CacheBytes() / 16 / row_bytes));
     stage.band = CeilDiv(height, std::max<int64_t>(height / stage.band, 1));  // None is left short.

@@ -6,7 +6,7 @@
 #define SKIFF_PHI_KERNELS_CPU_SIMD_EPILOGUE_INL_H_
 #endif
 
-#include <utility>
+#include <algorithm>
 
 #include "skiff/phi/kernels/cpu/simd/epilogue.h"
 #include "skiff/phi/kernels/cpu/simd/vector-inl.h"
@@ -19,25 +19,64 @@ namespace skiff::phi::simd::HWY_NAMESPACE {
 
 inline constexpr int kRegisters = HWY_TARGET <= HWY_AVX3 || HWY_ARCH_ARM_A64 ? 32 : 16;
 
-// For an epilogue that finishes_in_registers. It branches once for the whole tile.
-template <int kCount>
-HWY_INLINE void FinishInRegisters(const Epilogue& epilogue, Vector (&sums)[kCount]) {
-  const Activation& activation = epilogue.activation;
-  if (activation.kind == Activation::Kind::kRelu) {
-    SKIFF_UNROLLED(int i = 0; i < kCount; ++i) sums[i] = Relu(sums[i]);
-  } else if (activation.kind == Activation::Kind::kHardSwish) {
-    SKIFF_UNROLLED(int i = 0; i < kCount; ++i) sums[i] = HardSwish(sums[i]);
-  } else if (activation.kind == Activation::Kind::kClip) {
-    SKIFF_UNROLLED(int i = 0; i < kCount; ++i) {
-      sums[i] = Clip(sums[i], Splat(activation.alpha), Splat(activation.beta));
-    }
-  }
-  if (epilogue.has_affine()) {
-    SKIFF_UNROLLED(int i = 0; i < kCount; ++i) {
-      sums[i] = hn::MulAdd(sums[i], Splat(epilogue.scale), Splat(epilogue.shift));
-    }
-  }
+// sum += a * b. With 15 of AVX2's 16 registers in use, GCC would move and spill the sums of an
+// unrolled tile to use the instruction's other forms. This keeps each in its register, and in the
+// order given.
+HWY_INLINE void Accumulate(Vector a, Vector b, Vector& sum) {
+#if HWY_TARGET == HWY_AVX2
+  asm volatile("vfmadd231ps %2, %1, %0" : "+x"(sum.raw) : "x"(a.raw), "x"(b.raw));
+#else
+  sum = hn::MulAdd(a, b, sum);
+#endif
 }
+
+// The activation, scale and shift of an epilogue, made ready once for many tiles. It does nothing
+// if the epilogue does not finish in registers.
+class Finisher {
+ public:
+  HWY_INLINE explicit Finisher(const Epilogue& epilogue)
+      : kind_(epilogue.finishes_in_registers() ? epilogue.activation.kind : Kind::kIdentity),
+        scales_(epilogue.finishes_in_registers() && epilogue.has_affine()),
+        low_(Splat(epilogue.activation.alpha)),
+        high_(Splat(epilogue.activation.beta)),
+        scale_(Splat(epilogue.scale)),
+        shift_(Splat(epilogue.shift)),
+        slope_(Splat(epilogue.scale / 6)),
+        offset_(Splat(epilogue.scale / 2)) {
+    if (kind_ != Kind::kHardSwish) return;
+    low_ = Splat(std::min(epilogue.scale, 0.0F));
+    high_ = Splat(std::max(epilogue.scale, 0.0F));
+  }
+
+  // It branches once for the whole tile.
+  template <int kCount>
+  HWY_INLINE void operator()(Vector (&sums)[kCount]) const {
+    if (kind_ == Kind::kHardSwish) {  // The scale goes into its ramp, and so comes free.
+      SKIFF_UNROLLED(Vector & sum : sums) {
+        sum = hn::MulAdd(sum, Clip(hn::MulAdd(sum, slope_, offset_), low_, high_), shift_);
+      }
+      return;
+    }
+    if (kind_ == Kind::kRelu) {
+      SKIFF_UNROLLED(Vector & sum : sums) sum = Relu(sum);
+    } else if (kind_ == Kind::kClip) {
+      SKIFF_UNROLLED(Vector & sum : sums) sum = Clip(sum, low_, high_);
+    }
+    if (scales_) SKIFF_UNROLLED(Vector & sum : sums) sum = hn::MulAdd(sum, scale_, shift_);
+  }
+
+ private:
+  using Kind = Activation::Kind;
+
+  Kind kind_;
+  bool scales_;
+  Vector low_;
+  Vector high_;
+  Vector scale_;
+  Vector shift_;
+  Vector slope_;
+  Vector offset_;
+};
 
 }  // namespace skiff::phi::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();

@@ -1,5 +1,8 @@
 #include "skiff/phi/kernels/cpu/simd/gemm.h"
 
+#include "skiff/phi/backends/cpu/cpu_info.h"
+#include "skiff/phi/core/allocator.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "skiff/phi/kernels/cpu/simd/gemm.cc"
 #include "hwy/foreach_target.h"
@@ -8,6 +11,8 @@
 HWY_BEFORE_NAMESPACE();
 namespace skiff::phi::simd::HWY_NAMESPACE {
 namespace {
+
+constexpr int64_t kFloatBytes = sizeof(float);
 
 // A tile's sums, one row of its panel and one broadcast element must all fit in registers.
 constexpr int kPanelVectors = kRegisters / 8;
@@ -25,36 +30,53 @@ struct Pass {
   int64_t depth;
   int64_t out_stride;
   const float* panel = nullptr;
-  // Weights usually come from main memory, and would stall the first tile. So all tiles share the
-  // fetching of the next panel, each by so many bytes for every step of k.
-  const float* next_panel = nullptr;
+  // What comes next from main memory would stall the first tile to use it. So all tiles share its
+  // fetching, each by so many bytes for every step of k.
+  const char* ahead = nullptr;
   int64_t fetch_step = 0;
   int64_t columns = 0;
   float* out = nullptr;
   const float* bias = nullptr;
-  const float* addend = nullptr;       // The residual, or what earlier passes stored.
-  const Epilogue* epilogue = nullptr;  // Null if this pass does not finish the sums.
+  const float* addend = nullptr;     // The residual, or what earlier passes stored.
+  const Finisher* finish = nullptr;  // Null if this pass does not finish the sums.
 };
 
-// Rows [begin, end).
 template <int kRows, int kVectors>
-HWY_NOINLINE void RunTiles(const Pass& pass, int64_t begin, int64_t end) {
-  const int64_t last_lanes = pass.columns - (kVectors - 1) * kLanes;
+HWY_INLINE void AddProducts(const float* const (&rows)[kRows], int64_t k, const float* panel,
+                            Vector (&sums)[kRows * kVectors]) {
+  Vector weights[kVectors];
+  SKIFF_UNROLLED(int v = 0; v < kVectors; ++v) weights[v] = LoadVector(panel + v * kLanes);
+  SKIFF_UNROLLED(int r = 0; r < kRows; ++r) {
+    const Vector x = Splat(rows[r][k]);
+    SKIFF_UNROLLED(int v = 0; v < kVectors; ++v) {
+      Accumulate(x, weights[v], sums[r * kVectors + v]);
+    }
+  }
+}
+
+// `count` tiles from row `first`. Returns how far they have fetched ahead.
+template <int kRows, int kVectors>
+HWY_NOINLINE const char* RunTiles(const Pass& pass, int64_t first, int64_t count,
+                                  const char* ahead) {
+  constexpr int64_t kWidth = kVectors * kLanes;
+  // The loop's own instructions matter where two threads share a core. It can take several steps
+  // at once if one fetch still covers them.
+  constexpr int kSteps = kRows + 1 >= TileRows(kVectors) ? 4 : 1;
   const int64_t fetch_step = pass.fetch_step;
-  const char* ahead = reinterpret_cast<const char*>(pass.next_panel) +
-                      begin / TileRows(kVectors) * pass.segments * pass.depth * fetch_step;
-  for (int64_t first = begin; first < end; first += kRows) {
-    // A tile that is still short repeats its last row, so that the loops below have no other form.
-    const int64_t last_row = std::min<int64_t>(kRows, end - first) - 1;
+  const int64_t last = pass.offset + pass.depth;
+  const int64_t last_unrolled =
+      kSteps > 1 && fetch_step * kSteps <= int64_t{kAlignment} ? last - kSteps : -1;
+  const int64_t out_stride = pass.out_stride;
+  for (const int64_t end = first + count * kRows; first < end; first += kRows) {
     Vector sums[kRows * kVectors];
     SKIFF_UNROLLED(int v = 0; v < kVectors; ++v) {
       const Vector bias = pass.bias != nullptr ? LoadVector(pass.bias + v * kLanes) : Splat(0);
       SKIFF_UNROLLED(int r = 0; r < kRows; ++r) sums[r * kVectors + v] = bias;
     }
     if (pass.addend != nullptr) {
-      SKIFF_UNROLLED(int r = 0; r < kRows; ++r) {
-        const float* addend =
-            pass.addend + (first + std::min<int64_t>(r, last_row)) * pass.out_stride;
+      const float* addend = pass.addend + first * out_stride;
+      SKIFF_UNROLLED(int r = 0; r < kRows; ++r, addend += out_stride) {
+        __builtin_prefetch(addend + kRows * out_stride);
         SKIFF_UNROLLED(int v = 0; v < kVectors; ++v) {
           sums[r * kVectors + v] += LoadVector(addend + v * kLanes);
         }
@@ -62,45 +84,73 @@ HWY_NOINLINE void RunTiles(const Pass& pass, int64_t begin, int64_t end) {
     }
 
     const float* panel = pass.panel;
-    for (int64_t segment = 0; segment < pass.segments; ++segment) {
-      const float* const* table = pass.rows + segment * pass.m + first;
+    const float* const* table = pass.rows + first;
+    for (int64_t segment = 0; segment < pass.segments; ++segment, table += pass.m) {
       const float* rows[kRows];
-      SKIFF_UNROLLED(int r = 0; r < kRows; ++r) rows[r] = table[std::min<int64_t>(r, last_row)];
-      const int64_t last = pass.offset + pass.depth;
-      for (int64_t k = pass.offset; k < last; ++k, panel += kVectors * kLanes) {
+      SKIFF_UNROLLED(int r = 0; r < kRows; ++r) rows[r] = table[r];
+      int64_t k = pass.offset;
+      for (; k <= last_unrolled;
+           k += kSteps, panel += kSteps * kWidth, ahead += kSteps * fetch_step) {
         __builtin_prefetch(ahead, /*write=*/0, /*into L2=*/2);
-        ahead += fetch_step;
-        Vector weights[kVectors];
-        SKIFF_UNROLLED(int v = 0; v < kVectors; ++v) weights[v] = LoadVector(panel + v * kLanes);
-        SKIFF_UNROLLED(int r = 0; r < kRows; ++r) {
-          const Vector x = Splat(rows[r][k]);
-          SKIFF_UNROLLED(int v = 0; v < kVectors; ++v) {
-            sums[r * kVectors + v] = hn::MulAdd(x, weights[v], sums[r * kVectors + v]);
-          }
+        SKIFF_UNROLLED(int step = 0; step < kSteps; ++step) {
+          AddProducts<kRows, kVectors>(rows, k + step, panel + step * kWidth, sums);
         }
+      }
+      for (; k < last; ++k, panel += kWidth, ahead += fetch_step) {
+        __builtin_prefetch(ahead, /*write=*/0, /*into L2=*/2);
+        AddProducts<kRows, kVectors>(rows, k, panel, sums);
       }
     }
 
-    if (pass.epilogue != nullptr) FinishInRegisters(*pass.epilogue, sums);
-    float* out = pass.out + first * pass.out_stride;
-    const int64_t out_stride = pass.out_stride;
+    if (pass.finish != nullptr) (*pass.finish)(sums);
+    float* out = pass.out + first * out_stride;
+    const int64_t last_lanes = pass.columns - (kVectors - 1) * kLanes;
+    if (HWY_LIKELY(last_lanes == kLanes)) {
+      SKIFF_UNROLLED(int r = 0; r < kRows; ++r, out += out_stride) {
+        __builtin_prefetch(out + kRows * out_stride, /*write=*/1);
+        SKIFF_UNROLLED(int v = 0; v < kVectors; ++v)
+        StoreVector(sums[r * kVectors + v], out + v * kLanes);
+      }
+      continue;
+    }
     SKIFF_UNROLLED(int r = 0; r < kRows; ++r, out += out_stride) {
-      if (r > last_row) break;
       SKIFF_UNROLLED(int v = 0; v < kVectors - 1; ++v) {
         StoreVector(sums[r * kVectors + v], out + v * kLanes);
       }
-      StoreUpTo(sums[r * kVectors + kVectors - 1], last_lanes, out + (kVectors - 1) * kLanes);
+      StoreFewer(kFloats, sums[r * kVectors + kVectors - 1], last_lanes,
+                 out + (kVectors - 1) * kLanes);
     }
   }
+  return ahead;
 }
 
+template <int kVectors, int kRows = TileRows(kVectors)>
+const char* RunTilesOfHeight(int64_t height, const Pass& pass, int64_t first, int64_t count,
+                             const char* ahead) {
+  if constexpr (kRows > 1) {
+    if (height < kRows)
+      return RunTilesOfHeight<kVectors, kRows - 1>(height, pass, first, count, ahead);
+  }
+  return count == 0 ? ahead : RunTiles<kRows, kVectors>(pass, first, count, ahead);
+}
+
+// The rows are shared evenly among as few tiles as can hold them: 49 is 4 x 6 + 5 x 5.
 template <int kVectors>
 void RunPass(const Pass& pass) {
-  // Where the rows do not fill the last tile, some tiles give up one row each: 49 is 4 x 6 + 5 x 5.
-  constexpr int kRows = TileRows(kVectors);
-  const int64_t short_rows = std::min((RoundUp(pass.m, kRows) - pass.m) * (kRows - 1), pass.m);
-  if (short_rows < pass.m) RunTiles<kRows, kVectors>(pass, 0, pass.m - short_rows);
-  if (short_rows > 0) RunTiles<kRows - 1, kVectors>(pass, pass.m - short_rows, pass.m);
+  constexpr int64_t kRows = TileRows(kVectors);
+  const int64_t tiles = CeilDiv(pass.m, kRows);
+  int64_t height = kRows;
+  while (tiles * (height - 1) >= pass.m) --height;
+  const int64_t tall = pass.m - tiles * (height - 1);
+  const char* ahead = RunTilesOfHeight<kVectors>(height, pass, 0, tall, pass.ahead);
+  RunTilesOfHeight<kVectors>(height - 1, pass, tall * height, tiles - tall, ahead);
+}
+
+// Has the tiles of a panel of that width fetch, between them, so many floats for each step of k.
+void FetchAhead(const float* from, int64_t floats, int64_t width, Pass* pass) {
+  pass->ahead = reinterpret_cast<const char*>(from);
+  pass->fetch_step =
+      CeilDiv(floats * kFloatBytes, CeilDiv(pass->m, TileRows(static_cast<int>(width / kLanes))));
 }
 
 template <int kVectors = kPanelVectors + 1>
@@ -114,6 +164,7 @@ void RunPassOfWidth(int64_t vectors, const Pass& pass) {
 Panels PanelsFor(int64_t n) { return {kLanes, kPanelVectors, n}; }
 
 void MultiplyBlock(const GemmBlock& block) {
+  if (block.m == 0) return;
   const Panels panels{kLanes, kPanelVectors, block.n};
   const Epilogue& epilogue = block.epilogue;
   const int64_t k = block.segments * block.depth;
@@ -123,6 +174,11 @@ void MultiplyBlock(const GemmBlock& block) {
   const int64_t pass_depth = EvenShare(depth, kPassDepth);
   const int64_t pass_segments =
       EvenShare(std::max<int64_t>(block.segments, 1), std::max<int64_t>(kPassDepth / depth, 1));
+  const Finisher finish(epilogue);
+  // Small weights stay in the cache from one block to the next, and it is the rows that must be
+  // fetched. Those of the next block usually follow these.
+  const bool fetches_rows = block.segments == 1 && block.m >= 2 * kRowMultiple &&
+                            k * block.n * kFloatBytes <= L2CacheBytes() / 4;
   int64_t done = 0;
   do {
     const int64_t segment = done / depth;
@@ -134,21 +190,26 @@ void MultiplyBlock(const GemmBlock& block) {
               .out_stride = block.out_stride};
     const int64_t pass_size = pass.segments * pass.depth;
     const bool is_last = done + pass_size == k;
-    if (is_last && epilogue.finishes_in_registers()) pass.epilogue = &epilogue;
+    if (is_last) pass.finish = &finish;
     const float* bias = done == 0 ? epilogue.bias : nullptr;
     const float* addend = done == 0 ? epilogue.residual : block.out;
     for (int64_t panel = block.first_panel; panel < block.last_panel; ++panel) {
       const int64_t column = panels.start(panel);
       const int64_t width = panels.width(panel);
       pass.panel = block.packed + column * k + done * width;
-      // After the last pass, the next product's weights often lie just beyond.
-      const bool wraps = panel + 1 == block.last_panel && !is_last;
-      const int64_t next = wraps ? block.first_panel : panel + 1;
-      const int64_t next_width = next < block.last_panel ? panels.width(next) : width;
-      const int64_t next_row = wraps ? done + pass_size : next < block.last_panel ? done : 0;
-      pass.next_panel = block.packed + panels.start(next) * k + next_row * next_width;
-      pass.fetch_step = CeilDiv(next_width * int64_t{sizeof(float)},
-                                CeilDiv(block.m, TileRows(static_cast<int>(width / kLanes))));
+      if (fetches_rows) {
+        const int64_t share = CeilDiv(block.m, block.last_panel - block.first_panel);
+        FetchAhead(block.rows[block.m - 1] + k * (1 + (panel - block.first_panel) * share), share,
+                   width, &pass);
+      } else {
+        // After the last pass, the next product's weights often lie just beyond.
+        const bool wraps = panel + 1 == block.last_panel && !is_last;
+        const int64_t next = wraps ? block.first_panel : panel + 1;
+        const int64_t next_width = next < block.last_panel ? panels.width(next) : width;
+        const int64_t next_row = wraps ? done + pass_size : next < block.last_panel ? done : 0;
+        FetchAhead(block.packed + panels.start(next) * k + next_row * next_width, next_width, width,
+                   &pass);
+      }
       pass.columns = std::min(width, block.n - column);
       pass.out = block.out + column;
       if (bias != nullptr) pass.bias = bias + column;

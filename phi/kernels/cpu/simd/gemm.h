@@ -28,7 +28,8 @@ struct Panels {
 // For the instruction set in use.
 Panels PanelsFor(int64_t n);
 
-// Every register tile's height divides this, so a block of a multiple of it wastes nothing.
+// The height of every full register tile divides this, so a block of a multiple of it wastes
+// nothing.
 inline constexpr int64_t kRowMultiple = 24;
 
 // Some rows of the left-hand matrix, times some panels. The rows are given by pointer, and each in

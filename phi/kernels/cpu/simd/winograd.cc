@@ -1,5 +1,7 @@
 #include "skiff/phi/kernels/cpu/simd/winograd.h"
 
+#include "skiff/phi/core/allocator.h"
+
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "skiff/phi/kernels/cpu/simd/winograd.cc"
 #include "hwy/foreach_target.h"
@@ -46,11 +48,17 @@ HWY_INLINE void FromPoints(const Vector (&m)[kIn], Vector (&out)[kOut]) {
 
 void WinogradInput(const float* const* pixels, int64_t channels, float* points,
                    int64_t point_stride) {
+  // No hardware prefetcher follows 36 short runs, so it fetches those of the next tile but one.
+  const int64_t ahead = int64_t{2} * kOut * channels;
   for (int64_t c = 0; c < channels; c += kLanes) {
     Vector rows[kIn][kIn];
     Vector line[kIn];
     for (int y = 0; y < kIn; ++y) {
       SKIFF_UNROLLED(int x = 0; x < kIn; ++x) line[x] = LoadVector(pixels[y * kIn + x] + c);
+      if (c * sizeof(float) % kAlignment == 0) {
+        SKIFF_UNROLLED(int x = kIn - kOut; x < kIn; ++x)
+        __builtin_prefetch(pixels[y * kIn + x] + ahead + c, /*write=*/0, /*into L2=*/2);
+      }
       ToPoints(line, rows[y]);
     }
     for (int x = 0; x < kIn; ++x) {
@@ -67,6 +75,7 @@ void WinogradInput(const float* const* pixels, int64_t channels, float* points,
 void WinogradOutput(const float* points, int64_t point_stride, const WinogradTile& tile) {
   const Epilogue epilogue = tile.epilogue;
   const bool finishes = epilogue.finishes_in_registers();
+  const Finisher finish(epilogue);
   const int64_t channels = tile.channels;
   const int64_t columns = tile.columns;
   for (int64_t c = 0; c < channels; c += kLanes) {
@@ -90,7 +99,7 @@ void WinogradOutput(const float* points, int64_t point_stride, const WinogradTil
           sums[x] += LoadVector(epilogue.residual + at + x * channels);
         }
       }
-      if (finishes) FinishInRegisters(epilogue, sums);
+      finish(sums);
       SKIFF_UNROLLED(int x = 0; x < kOut; ++x) {
         if (x < columns) StoreUpTo(sums[x], channels - c, tile.out + at + x * channels);
       }
