@@ -75,7 +75,6 @@ void SumInferMeta(MetaTensorList terms, MetaTensor* out) {
 }  // namespace
 
 PD_REGISTER_INFER_META_FN(elementwise_add, ElementwiseInferMeta);
-PD_REGISTER_INFER_META_FN(fused_add_relu, ElementwiseInferMeta);
 PD_REGISTER_INFER_META_FN(elementwise_sub, ElementwiseInferMeta);
 PD_REGISTER_INFER_META_FN(elementwise_mul, ElementwiseInferMeta);
 PD_REGISTER_INFER_META_FN(elementwise_div, ElementwiseInferMeta);

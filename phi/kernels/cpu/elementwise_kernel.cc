@@ -12,11 +12,6 @@ T Add(T x, T y) {
 }
 
 template <typename T>
-T AddRelu(T x, T y) {
-  return x + y > 0 ? x + y : 0;
-}
-
-template <typename T>
 T Subtract(T x, T y) {
   return static_cast<T>(x - y);
 }
@@ -120,7 +115,6 @@ void SumKernel(const Context& dev_ctx, TensorList terms, DenseTensor* out) {
 
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(elementwise_add, funcs::BinaryKernel<BLOCK(Add)>, double, bool,
                                uint8_t, int8_t, int16_t, int, int64_t)
-SKIFF_REGISTER_IN_BOTH_LAYOUTS(fused_add_relu, funcs::BinaryKernel<BLOCK(AddRelu)>, double)
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(elementwise_sub, funcs::BinaryKernel<BLOCK(Subtract)>, double,
                                int16_t, int, int64_t)
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(elementwise_mul, funcs::BinaryKernel<BLOCK(Multiply)>, double, bool,

@@ -162,30 +162,26 @@ TEST_F(SpelledOut, OtherNormsStay) {
   EXPECT_EQ(CountSteps("layer_norm", kFeeds), 0);
 }
 
-TEST_F(SpelledOut, AReluJoinsASumOrABatchNorm) {
-  p_.Fetch(p_.Unary("relu", Add(x_, x_)));
-  p_.Fetch(p_.Unary("relu", Add(x_, p_.Weight({5}), 1)));
+TEST_F(SpelledOut, AReluJoinsABatchNorm) {
   p_.Fetch(p_.Unary("relu", Multiply(p_.BatchNorm(x_, 5), p_.Weight({5, 1}))));
-  EXPECT_EQ(CheckedSteps(kFeeds), (Names{"fused_add_relu", "fused_add_relu", "fused_affine_relu"}));
+  EXPECT_EQ(CheckedSteps(kFeeds), Names{"fused_affine_relu"});
   CheckedSteps(kExtremes);
 }
 
-TEST_F(SpelledOut, AReluJoinsThemInChannelsLastMemory) {
+TEST_F(SpelledOut, AReluJoinsItInChannelsLastMemory) {
   const auto y = p_.Unary("tanh", p_.Conv(Reshape(x_, {0, 0, -1, 1}), {11, 5, 1, 1}));
-  p_.Fetch(p_.Unary("relu", Add(p_.Unary("relu", p_.BatchNorm(y, 11)), y)));
+  p_.Fetch(p_.Unary("relu", p_.BatchNorm(y, 11)));
   EXPECT_EQ(CheckedSteps(kFeeds),
-            (Names{"reshape2", kLayout, kConv, "fused_affine_relu", "fused_add_relu", kLayout}));
+            (Names{"reshape2", kLayout, kConv, "fused_affine_relu", kLayout}));
 }
 
 TEST_F(SpelledOut, AReluStaysAfterWhatIsSharedOrNotConstant) {
-  const auto sum = Add(x_, x_);
-  p_.Fetch(sum);
-  p_.Fetch(p_.Unary("relu", sum));
+  const auto normed = p_.BatchNorm(x_, 5);
+  p_.Fetch(normed);
+  p_.Fetch(p_.Unary("relu", normed));
   p_.Fetch(p_.Unary("relu", p_.BatchNorm(x_, 5, {{"is_test", false}})));
   p_.Fetch(p_.Unary("relu", p_.BatchNorm(x_, 5, {{"data_layout", "NHWC"}})));
-  const auto wide = p_.Unary("cast", x_, {{"out_dtype", DataType::FLOAT64}});
-  p_.Fetch(p_.Unary("relu", Add(wide, wide)));
-  EXPECT_EQ(CountSteps("relu", kFeeds), 4);
+  EXPECT_EQ(CountSteps("relu", kFeeds), 3);
 }
 
 }  // namespace

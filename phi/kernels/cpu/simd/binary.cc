@@ -23,7 +23,6 @@ HWY_INLINE Vector Apply(Vector x, Vector y) {
   if constexpr (kOp == kMinimum) return hn::IfThenElse(x < y, x, y);
   if constexpr (kOp == kMaximumOrNan) return hn::IfThenElse(hn::Or(x > y, hn::IsNaN(x)), x, y);
   if constexpr (kOp == kMinimumOrNan) return hn::IfThenElse(hn::Or(x < y, hn::IsNaN(x)), x, y);
-  if constexpr (kOp == kAddRelu) return Relu(x + y);
   if constexpr (kOp == kLeak) return hn::IfThenElse(x > Splat(0), x, x * y);
 }
 
@@ -67,8 +66,6 @@ void CombineRows(BinaryOp op, int64_t rows, int64_t columns, Rows x, Rows y, flo
       return CombineWith<kMaximumOrNan>(rows, columns, x, y, out);
     case kMinimumOrNan:
       return CombineWith<kMinimumOrNan>(rows, columns, x, y, out);
-    case kAddRelu:
-      return CombineWith<kAddRelu>(rows, columns, x, y, out);
     case kLeak:
       return CombineWith<kLeak>(rows, columns, x, y, out);
   }

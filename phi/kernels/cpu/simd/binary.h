@@ -13,7 +13,6 @@ enum class BinaryOp {
   kMinimum,
   kMaximumOrNan,
   kMinimumOrNan,
-  kAddRelu,
   kLeak,  // x > 0 ? x : x * y
 };
 

@@ -1,5 +1,5 @@
-// Where no convolution could take them, joins a relu to the sum or the batch norm before it. The
-// first ends BlazeFace's and HRNet's blocks, and the second starts DenseNet's.
+// Joins a relu to the batch norm before it, where no convolution could take them: that is how
+// DenseNet's blocks start.
 
 #include <algorithm>
 
@@ -15,18 +15,6 @@ using framework::Graph;
 using framework::Node;
 using framework::Value;
 
-class AddReluOpMaker : public OpProtoAndCheckerMaker {
-  void Make() override {
-    AddInput("X", "As in elementwise_add.");
-    AddInput("Y", "As in elementwise_add.");
-    AddAttr<int>("axis", "As in elementwise_add.").SetDefault(-1);
-    AddOutput("Out", "Of the shape that both stretch to.").MayOverwrite("X");
-    AddComment("Out = relu(X + Y). Passes insert it.");
-    CountsFlops(
-        [](const framework::OperatorContext& ctx) { return 2.0 * ctx.Output("Out").numel(); });
-  }
-};
-
 class AffineReluOpMaker : public OpProtoAndCheckerMaker {
   void Make() override {
     AddInput("X", "Of rank 2 or more.");
@@ -40,24 +28,14 @@ class AffineReluOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
-// The sole reader of the node's first output, if that is a relu and `type` may replace both.
-Node* ReluAfter(const Graph& graph, const Node* node, const char* type) {
+// The sole reader of the node's first output, if that is a relu and both may be replaced.
+Node* ReluAfter(const Graph& graph, const Node* node) {
+  constexpr const char* kType = "fused_affine_relu";
   const Value* sums = node->outputs[0][0];
   Node* relu = sums->SoleReader();
   const bool fits = Is(relu, "relu") && sums->meta.dtype() == DataType::FLOAT32 &&
-                    MayReplaceWith(graph, *node, type) && MayReplaceWith(graph, *relu, type);
+                    MayReplaceWith(graph, *node, kType) && MayReplaceWith(graph, *relu, kType);
   return fits ? relu : nullptr;
-}
-
-void FuseAddRelu(Graph* graph) {
-  graph->ForEachNode([&](Node* add) {
-    Node* relu = Is(add, "elementwise_add") ? ReluAfter(*graph, add, "fused_add_relu") : nullptr;
-    if (relu == nullptr) return;
-    graph->Insert(relu->block, relu, "fused_add_relu",
-                  {{"X", add->Input("X")}, {"Y", add->Input("Y")}},
-                  {{"axis", add->Attr<int>("axis")}}, {{"Out", relu->Output("Out")}});
-    EraseWithProducers(graph, relu);
-  });
 }
 
 Value* NewVector(Graph* graph, std::string name, const std::vector<double>& numbers) {
@@ -73,7 +51,7 @@ void FuseAffineRelu(Graph* graph) {
     const Value* sample = norm->Input(Is(norm, "batch_norm") ? "Mean" : "Scale");
     if (!sample->is_constant() || x->meta.rank() < 2) return;
     const auto [affine, last] = FindAffineChain(norm, x, {sample->meta.numel(), 1});
-    Node* relu = last != nullptr ? ReluAfter(*graph, last, "fused_affine_relu") : nullptr;
+    Node* relu = last != nullptr ? ReluAfter(*graph, last) : nullptr;
     if (relu == nullptr) return;
     graph->Insert(relu->block, relu, "fused_affine_relu",
                   {{"X", x},
@@ -86,10 +64,8 @@ void FuseAffineRelu(Graph* graph) {
 
 }  // namespace
 
-REGISTER_OPERATOR(fused_add_relu, AddReluOpMaker);
 REGISTER_OPERATOR(fused_affine_relu, AffineReluOpMaker);
-// Last, since they only get what every other pass has left.
+// Last, since it only gets what every other pass has left.
 REGISTER_PASS(fuse_affine_relu, 900, FuseAffineRelu);
-REGISTER_PASS(fuse_add_relu, 910, FuseAddRelu);
 
 }  // namespace skiff::operators
