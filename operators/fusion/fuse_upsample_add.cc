@@ -3,14 +3,14 @@
 
 #include "skiff/framework/passes/kernel_lookup.h"
 #include "skiff/operators/fusion/fused_node.h"
+#include "skiff/operators/fusion/patterns.h"
 #include "skiff/operators/fusion/upsampling.h"
 
 namespace skiff::operators {
 namespace {
 
 bool IsAligned(const Node* node, std::string_view type) {
-  return node != nullptr && node->type() == type && !node->HasAttrTensors() &&
-         node->Attr<int>("axis") <= 0;
+  return Is(node, type) && node->Attr<int>("axis") <= 0;
 }
 
 Value* OtherOperand(const Node& node, const Value* one) {
@@ -46,15 +46,14 @@ void FoldGateShortcut(Graph* graph) {
 }
 
 void FuseInto(Graph* graph, Node* add, const Upsampling& upsampling, Value* addend) {
-  Node* mul = addend->SoleReader() == add ? addend->producer : nullptr;
+  const Node* mul = SoleProducer(addend, "elementwise_mul");
   Value* gate = IsAligned(mul, "elementwise_mul") ? GateOf(*mul) : nullptr;
-  graph->Replace(add, "fused_upsample",
-                 {{"X", upsampling.low},
-                  {"Addend", gate != nullptr ? OtherOperand(*mul, gate) : addend},
-                  {"Gate", gate}},
-                 {{"scales", std::vector<int>{upsampling.scale}}}, {{"Out", add->Output("Out")}});
-  graph->Erase(upsampling.node);
-  if (gate != nullptr) graph->Erase(mul);
+  graph->Insert(add->block, add, "fused_upsample",
+                {{"X", upsampling.low},
+                 {"Addend", gate != nullptr ? OtherOperand(*mul, gate) : addend},
+                 {"Gate", gate}},
+                {{"scales", std::vector<int>{upsampling.scale}}}, {{"Out", add->Output("Out")}});
+  EraseWithProducers(graph, add);
 }
 
 void FuseUpsampleAdd(Graph* graph) {
