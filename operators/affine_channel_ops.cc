@@ -20,8 +20,21 @@ class AffineChannelOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
+class AffineChannelGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward("X");
+    AddForward("Scale");
+    AddOutputGrad("Out");
+    AddInputGrad("X").MayOverwrite("Out@GRAD");
+    AddInputGrad("Scale");
+    AddInputGrad("Bias");
+    StandIn("Bias", "Scale");
+  }
+};
+
 }  // namespace
 
 REGISTER_OPERATOR(affine_channel, AffineChannelOpMaker);
+REGISTER_OPERATOR(affine_channel_grad, AffineChannelGradOpMaker);
 
 }  // namespace skiff::operators

@@ -7,8 +7,13 @@ namespace skiff::operators {
 
 namespace errors = phi::errors;
 using framework::Attribute;
+using framework::EmptyGradOpMaker;
+using framework::GradOpProtoMaker;
+using framework::GradOpPtr;
+using framework::GradVarName;
 using framework::OpDesc;
 using framework::OpProtoAndCheckerMaker;
+using framework::SingleGradOpMaker;
 using phi::DataType;
 using phi::IntArray;
 using phi::Scalar;

@@ -10,7 +10,7 @@ class ViewOpMaker : public OpProtoAndCheckerMaker {
   void AddViewSlots(const char* kernel) {
     AddInput("X", "Any tensor.");
     AddOutput("Out", "The elements of X, and its LoD if dimension 0 is unchanged.").AsViewOf("X");
-    AddOutput("XShape", "Never written.").AsDispensable().AsUnused();
+    AddOutput("XShape", "For the gradient.").AsShapeOf("X").AsDispensable().AsUnused();
     SetKernel(kernel);
   }
 };

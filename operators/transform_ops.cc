@@ -47,7 +47,7 @@ class TransposeOpMaker : public OpProtoAndCheckerMaker {
     AddComment("Permutes dimensions.");
     SetKernel("transpose");
     if (type() != "transpose2") return;
-    AddOutput("XShape", "For the gradient.").AsUnused();
+    AddOutput("XShape", "For the gradient.").AsShapeOf("X").AsUnused();
     AddPirForm("transpose").Rename("perm", "axis");
   }
 };

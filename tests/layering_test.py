@@ -10,6 +10,7 @@ LAYERS = ["proto", "phi", "framework", "operators", "tools", "benchmarks", "exam
 
 # Where users of the library start. These, and all that they include, are its public headers.
 ENTRY_HEADERS = [
+    "framework/backward/backward.h",
     "framework/builder/program_builder.h",
     "framework/executor/executor.h",
     "framework/inference/predictor.h",

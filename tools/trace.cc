@@ -40,7 +40,8 @@ double Microseconds(std::chrono::steady_clock::duration duration) {
 int TrackOf(Lane lane) { return static_cast<int>(lane) + 1; }
 
 json TrackName(Lane lane) {
-  constexpr const char* kNames[framework::kLanes] = {"host", "device", "copy in", "copy out"};
+  constexpr const char* kNames[framework::kLanes] = {"host", "device",  "copy in",   "copy out",
+                                                     "send", "receive", "collective"};
   return {{"ph", "M"},
           {"name", "thread_name"},
           {"pid", 1},

@@ -63,7 +63,7 @@ std::string ProgramBuilder::Op(const std::string& type, VariableNameMap inputs,
 void ProgramBuilder::AppendOp(OpDesc op) {
   // A graph of this one operator, whose inputs are as they were declared.
   Graph graph;
-  const auto read = [&](const std::string& name, bool /*may_be_unset*/) {
+  const auto read = [&](const std::string& name, const SlotDef& /*slot*/) {
     Value* value = graph.NewValue(name);
     value->meta = DeclaredMeta(Var(name));
     value->meta.set_dims(Var(name).GetShape());

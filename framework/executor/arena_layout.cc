@@ -3,8 +3,15 @@
 #include <algorithm>
 
 namespace skiff::framework {
+namespace {
 
 using phi::DenseTensor;
+
+bool AreAlike(const DenseTensor& a, const DenseTensor& b) {
+  return a.dims() == b.dims() && a.dtype() == b.dtype() && a.layout() == b.layout();
+}
+
+}  // namespace
 
 ArenaLayout::ArenaLayout(Workspace* workspace, OutsideArena* outside)
     : workspace_(*workspace), outside_(*outside) {
@@ -36,9 +43,7 @@ bool ArenaLayout::AddOutput(const Step& step, const SlotDef& slot, const Value* 
   const Node& node = step.node();
   const int last = workspace_.plan().last_use[output->id];
   if (last == Plan::kOwnMemory) {
-    if (output->is_dense() && !step.has_data_dependent_shape()) {
-      outside_.owners.emplace_back(workspace_.Dense(output), &phi::GetAllocator(output->place));
-    }
+    if (output->is_dense() && !step.has_data_dependent_shape()) AddOutsideArena(output);
     return false;
   }
   DenseTensor* tensor = workspace_.Dense(output);
@@ -58,6 +63,18 @@ bool ArenaLayout::AddOutput(const Step& step, const SlotDef& slot, const Value* 
   return false;
 }
 
+void ArenaLayout::AddOutsideArena(const Value* output) {
+  DenseTensor* tensor = workspace_.Dense(output);
+  if (const Value* state = workspace_.plan().updated_in_place[output->id]) {
+    tensor->Release();  // It may have had the state's memory at other shapes.
+    if (AreAlike(*workspace_.Dense(state), *tensor)) {
+      outside_.views.emplace_back(tensor, workspace_.Dense(state));
+      return;
+    }
+  }
+  outside_.owners.emplace_back(tensor, &phi::GetAllocator(output->place));
+}
+
 bool ArenaLayout::Share(const Value* source, const Value* output, int last) {
   const auto found = buffer_of_.find(source);
   if (found == buffer_of_.end()) return false;
@@ -72,17 +89,13 @@ bool ArenaLayout::CanOverwrite(const Node& node, const Value* source, const Dens
   const auto found = buffer_of_.find(source);
   if (found == buffer_of_.end() || buffers_[found->second].last != step) return false;
   int uses = 0;  // Outputs count too: an earlier one may have taken the memory.
-  for (const auto* slots : {&node.inputs, &node.outputs}) {
-    for (const Values& slot : *slots) {
-      for (const Value* value : slot) {
-        const auto other = buffer_of_.find(value);
-        uses += other != buffer_of_.end() && other->second == found->second;
-      }
+  for (const Values& values : {node.ElementReads(), node.Writes()}) {
+    for (const Value* value : values) {
+      const auto other = buffer_of_.find(value);
+      uses += other != buffer_of_.end() && other->second == found->second;
     }
   }
-  const DenseTensor& input = *workspace_.Dense(source);
-  return uses == 1 && input.dims() == output.dims() && input.dtype() == output.dtype() &&
-         input.layout() == output.layout();
+  return uses == 1 && AreAlike(*workspace_.Dense(source), output);
 }
 
 }  // namespace skiff::framework

@@ -28,6 +28,7 @@ class ArenaLayout {
  private:
   // Returns whether the output became a view.
   bool AddOutput(const Step& step, const SlotDef& slot, const Value* output, int index);
+  void AddOutsideArena(const Value* output);
   // Returns false if `source` is outside the arena.
   bool Share(const Value* source, const Value* output, int last);
   bool CanOverwrite(const Node& node, const Value* source, const phi::DenseTensor& output,

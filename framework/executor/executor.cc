@@ -1,6 +1,7 @@
 #include "skiff/framework/executor/executor.h"
 
 #include "skiff/framework/executor/runner.h"
+#include "skiff/phi/core/selected_rows.h"
 
 namespace skiff::framework {
 
@@ -11,6 +12,12 @@ ExecutorPrepareContext::~ExecutorPrepareContext() = default;
 
 std::vector<StepInfo> ExecutorPrepareContext::Steps() const {
   return DescribeSteps(runner_->plan());
+}
+
+void ExecutorPrepareContext::SetSeed(uint64_t seed) { runner_->SetSeed(seed); }
+
+void ExecutorPrepareContext::SetProfiler(Profiler profiler) {
+  runner_->SetProfiler(std::move(profiler));
 }
 
 Executor::Executor(phi::Place place, int threads) : place_(place), threads_(threads) {
@@ -37,7 +44,10 @@ std::unique_ptr<ExecutorPrepareContext> Executor::Prepare(const ProgramDesc& pro
   PrepareOptions on_place = options;
   on_place.place = place_;
   return std::make_unique<ExecutorPrepareContext>(std::make_unique<Runner>(
-      framework::Prepare(program, scope, {feeds, fetches}, on_place), scope, threads_));
+      framework::Prepare(program, scope,
+                         {.feeds = feeds, .fetches = fetches, .may_fetch_selected_rows = true},
+                         on_place),
+      scope, threads_));
 }
 
 std::vector<phi::DenseTensor> Executor::RunPreparedContext(ExecutorPrepareContext* prepared,
@@ -50,8 +60,12 @@ std::vector<phi::DenseTensor> Executor::RunPreparedContext(ExecutorPrepareContex
   }
   runner.Run();
   std::vector<phi::DenseTensor> results(graph.fetches.size());
-  for (size_t i = 0; i < results.size(); ++i)
-    results[i] = phi::CopyTo(*runner.fetch(i), phi::CPUPlace());
+  for (size_t i = 0; i < results.size(); ++i) {
+    results[i] =
+        graph.fetches[i]->is_dense()
+            ? phi::CopyTo(*runner.fetch(i), phi::CPUPlace())
+            : phi::ToDense(static_cast<const phi::SelectedRows&>(runner.fetch_of_any_type(i)));
+  }
   return results;
 }
 

@@ -24,6 +24,9 @@ class ExecutorPrepareContext {
   ~ExecutorPrepareContext();
 
   std::vector<StepInfo> Steps() const;
+  // From here on, random operators that have no seed of their own depend on this one alone.
+  void SetSeed(uint64_t seed);
+  void SetProfiler(Profiler profiler);
 
  private:
   friend class Executor;
@@ -32,7 +35,7 @@ class ExecutorPrepareContext {
 
 // Persistable variables are read from the scope on every run, and those that the program writes are
 // written back to it, each on the place where it was at Prepare. Feeds are on the host. So are the
-// results, which are row-major and have memory of their own.
+// results, which are row-major and have memory of their own; a SelectedRows comes back dense.
 class Executor {
  public:
   // 0 threads means one for each core that the process may use.

@@ -1,5 +1,6 @@
 #include "skiff/framework/executor/plan.h"
 
+#include "skiff/framework/executor/in_place_states.h"
 #include "skiff/framework/executor/region_cutter.h"
 #include "skiff/framework/passes/kernel_selector.h"
 #include "skiff/framework/passes/pass.h"
@@ -15,6 +16,7 @@ StepInfo Describe(const Node& node, const Region& region, int depth) {
   step.place = node.IsCopy() ? node.Writes()[0]->place : node.place;
   if (node.IsCopy()) step.copied_from = node.Reads()[0]->place;
   if (node.why_on_host != nullptr) step.why_on_host = node.why_on_host;
+  step.explanation = node.explanation;
   return step;
 }
 
@@ -41,6 +43,7 @@ std::shared_ptr<const Plan> Prepare(const ProgramDesc& program, Scope* scope,
   RunPasses(options, &plan->graph);
   KernelSelector(&plan->graph, options.preferred_layout).SelectAll();
   CutIntoRegions(plan.get());
+  FindInPlaceStates(plan.get());
   return plan;
 }
 

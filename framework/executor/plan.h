@@ -19,6 +19,8 @@ struct Plan {
   // By value id. For a value that lives and dies within one region, and so is placed in the arena,
   // the last step of that region to read it. Otherwise kOwnMemory.
   std::vector<int> last_use;
+  // By value id. For a state's new value that may be written over its old one, the old one.
+  std::vector<const Value*> updated_in_place;
   // Whether any region is off the host's lane. They then run as actors.
   bool spans_places = false;
 };

@@ -20,6 +20,8 @@ struct PrepareOptions {
   phi::Place place = phi::CPUPlace();
   // Off, an operator with no kernel on that device is refused, and does not run on the CPU.
   bool fallback = true;
+  // A run fails at the first step that writes a NaN or an infinity. This is slow.
+  bool check_nan = false;
 };
 
 // The passes, in the order in which they run.

@@ -188,6 +188,8 @@ class RegionCutter {
     for (const Node* reader : value->readers) {
       const auto found = positions_.find(reader);
       if (found == positions_.end()) return;  // An inner block reads it, any number of times.
+      // Metadata outlasts the memory.
+      if (std::ranges::count(reader->ElementReads(), value) == 0) continue;
       if (found->second.region != position) other_regions.insert(found->second.region);
       last = std::max(last, found->second.step);
     }

@@ -90,7 +90,7 @@ void Runner::RunChecked() {
   }
   main_.Run();
   for (size_t i = 0; i < graph.fetches.size(); ++i) {
-    PADDLE_ENFORCE(fetch(i)->initialized(),
+    PADDLE_ENFORCE(!graph.fetches[i]->is_dense() || fetch(i)->initialized(),
                    errors::PreconditionNotMet("the output %s comes from a block that has not run",
                                               graph.fetches[i]->name));
   }

@@ -19,6 +19,10 @@ class Runner {
   // These stay where they are, whatever the shapes.
   phi::DenseTensor* feed(size_t index) { return workspace_.Dense(plan_->graph.feeds[index]); }
   phi::DenseTensor* fetch(size_t index) { return workspace_.Dense(plan_->graph.fetches[index]); }
+  const phi::MetaTensor& fetch_of_any_type(size_t index) {
+    return *workspace_.Tensor(plan_->graph.fetches[index]);
+  }
+  void SetSeed(uint64_t seed) { workspace_.SetSeed(seed); }
   void SetObserver(Observer observer) { workspace_.observer = std::move(observer); }
   void SetProfiler(Profiler profiler);
 

@@ -13,8 +13,8 @@
 namespace skiff::framework {
 
 // Where a plan spans places, work on different lanes may overlap.
-enum class Lane { kHost, kDevice, kCopyIn, kCopyOut };
-inline constexpr int kLanes = 4;
+enum class Lane { kHost, kDevice, kCopyIn, kCopyOut, kSend, kReceive, kCollective };
+inline constexpr int kLanes = 7;
 
 struct StepInfo {
   std::string type;  // The operator.
@@ -29,6 +29,7 @@ struct StepInfo {
   std::string why_on_host = {};                // Only if a device was chosen.
   int actor = 0;                               // The number of its region, as errors give it.
   Lane lane = Lane::kHost;
+  std::string explanation = {};  // Why it has this key, or why this transform is needed.
 };
 
 // Is shown each dense tensor that a step has just written, on the host, in the step's layout, with

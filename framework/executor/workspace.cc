@@ -24,6 +24,13 @@ const phi::DeviceContext& Workspace::dev_ctx(Lane lane) {
   return *context;
 }
 
+void Workspace::SetSeed(uint64_t seed) {
+  host_ctx_.generator().Seed(seed);
+  for (int lane = 0; lane < kLanes; ++lane) {
+    if (contexts_[lane]) contexts_[lane]->generator().Seed(~phi::RandomBits(seed, lane));
+  }
+}
+
 phi::MetaTensor* Workspace::Tensor(const Value* value) {
   phi::MetaTensor*& tensor = tensors_[value->id];
   if (tensor == nullptr) {

@@ -34,6 +34,8 @@ class Workspace {
   const phi::CPUContext& host_ctx() const { return host_ctx_; }
   // Off the host's lane it is of the plan's device, and is made on first use.
   const phi::DeviceContext& dev_ctx(Lane lane);
+  // Of every lane's generator.
+  void SetSeed(uint64_t seed);
   Arena& arena(Lane lane) { return arenas_[static_cast<int>(lane)]; }
 
   // Made on first use. A constant's is the plan's own, and must not be written.

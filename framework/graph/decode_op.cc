@@ -14,7 +14,7 @@ Attribute Given(const OpDesc& desc, const AttrDef& def) {
 }
 
 // Paddle's name for a place in a slot that nothing fills.
-bool IsPlaceholder(const Names& names) { return names.size() == 1 && names[0] == "@EMPTY@"; }
+bool IsPlaceholder(const Names& names) { return names.size() == 1 && names[0] == kEmptyVarName; }
 
 const Names& Checked(const SlotDef& slot, const Names& names, const char* kind) {
   static const Names none;
@@ -65,13 +65,13 @@ Node DecodeCurrent(const OpInfo& info, const OpDesc& desc, const NameResolver& n
   for (size_t i = 0; i < proto.inputs.size(); ++i) {
     const SlotDef& slot = proto.inputs[i];
     for (const std::string& name : Checked(slot, desc.Input(slot.name), "input")) {
-      node.inputs[i].push_back(names.read(name, slot.may_be_unset));
+      node.inputs[i].push_back(names.read(name, slot));
     }
   }
   for (size_t i = 0; i < proto.attrs.size(); ++i) {
     const AttrDef& def = proto.attrs[i];
     for (const std::string& name : TensorNames(def, desc)) {
-      Value* tensor = node.attr_tensors[i].emplace_back(names.read(name, false));
+      Value* tensor = node.attr_tensors[i].emplace_back(names.read(name, SlotDef()));
       PADDLE_ENFORCE(tensor->is_dense() && info.with_kernel(),
                      errors::InvalidArgument("attribute %s cannot come from %s", def.name, name));
     }

@@ -11,7 +11,7 @@
 namespace skiff::framework {
 
 struct NameResolver {
-  std::function<Value*(const std::string& name, bool may_be_unset)> read;
+  std::function<Value*(const std::string& name, const SlotDef& slot)> read;
   // Called after all reads.
   std::function<Value*(const std::string& name)> write;
 };

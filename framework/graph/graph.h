@@ -60,6 +60,7 @@ struct Node {
   // Set when its kernel is chosen. `function` is the kernel's, or one of its packers.
   phi::Place place;
   const char* why_on_host = nullptr;
+  std::string explanation;  // Why it has this kernel, or why this transform is needed.
   const phi::Kernel* kernel = nullptr;
   const phi::Function* function = nullptr;
 
@@ -77,8 +78,10 @@ struct Node {
   }
 
   bool HasAttrTensors() const;
-  // Its dense outputs depend on its inputs alone, and writing them is all that it does.
+  // Writing its dense outputs is all that it does.
   bool IsPure() const;
+  // The same, and they are not random, so it may run at another time or not on each run.
+  bool IsRepeatable() const { return IsPure() && !proto().is_random; }
   bool IsCopy() const { return proto().copies_to != nullptr; }
   // Its maker says so, or it takes a dense tensor out of an array, into which InferMeta cannot see.
   bool HasDataDependentShape() const;

@@ -25,8 +25,10 @@ class Importer {
     for (const std::string& name : options_.fetches) graph_->fetches.push_back(Export(Read(name)));
     for (const auto& [column, value] : fetched_) graph_->fetches.push_back(value);
     for (const Value* value : graph_->fetches) {
-      PADDLE_ENFORCE(value->is_dense(), errors::Unimplemented("cannot fetch %s, which is a %s",
-                                                              value->name, value->meta.type()));
+      const bool is_rows = value->meta.type() == phi::TensorType::kSelectedRows;
+      PADDLE_ENFORCE(
+          value->is_dense() || (is_rows && options_.may_fetch_selected_rows),
+          errors::Unimplemented("cannot fetch %s, which is a %s", value->name, value->meta.type()));
     }
     for (const std::string& name : *written_[0]) {
       const VarDesc* var = program_.Block(0).FindVar(name);
@@ -151,6 +153,19 @@ class Importer {
     return NewVersion(name);
   }
 
+  Value* ReadInSlot(const std::string& name, const SlotDef& slot) {
+    const auto shaped = slot.shape_of.empty() ? shapes_.end() : shapes_.find(name);
+    return shaped != shapes_.end() ? shaped->second : Read(name, slot.may_be_unset);
+  }
+
+  void NoteShapes(const OpDesc& op, const Node& node) {
+    for (const SlotDef& slot : node.proto().unused_outputs) {
+      if (slot.shape_of.empty()) continue;
+      for (const std::string& name : op.Output(slot.name))
+        shapes_[name] = node.Input(slot.shape_of);
+    }
+  }
+
   bool IsArray(const std::string& name) {
     const VarDesc* var = FindDeclaration(name).first;
     return var != nullptr && var->GetType() == VarType::TENSOR_ARRAY;
@@ -173,6 +188,7 @@ class Importer {
       std::unique_ptr<Block> body;
       if (const auto child = SubBlock(op)) body = ImportBody(*child);
       Node node = Decode(op, origin);
+      NoteShapes(op, node);
       node.origin = std::move(origin);
       node.body = std::move(body);
       graph_->Append(levels_.back().block, std::move(node));
@@ -181,8 +197,8 @@ class Importer {
 
   Node Decode(const OpDesc& op, const std::string& origin) {
     try {
-      return DecodeOp(
-          op, {std::bind_front(&Importer::Read, this), std::bind_front(&Importer::Write, this)});
+      return DecodeOp(op, {std::bind_front(&Importer::ReadInSlot, this),
+                           std::bind_front(&Importer::Write, this)});
     } catch (phi::EnforceNotMet& error) {
       error.AddContext(phi::Format("in operator %s (%s)", op.Type(), origin));
       throw;
@@ -231,18 +247,15 @@ class Importer {
   std::vector<std::optional<std::set<std::string>>> written_;  // By block.
   std::deque<Level> levels_;
   absl::flat_hash_map<std::string, int> versions_;
-  std::map<int, Value*> fetched_;  // By column.
+  absl::flat_hash_map<std::string, Value*> shapes_;  // What each XShape stands for.
+  std::map<int, Value*> fetched_;                    // By column.
 };
 
 }  // namespace
 
 void ImportProgram(const ProgramDesc& program, Scope* scope, const ImportOptions& options,
                    Graph* graph) {
-  const std::vector<std::string> unknown = UnknownOperators(program);
-  PADDLE_ENFORCE(unknown.empty(),
-                 errors::Unimplemented("the model uses operators that are not registered: %s. A "
-                                       "custom operator must be linked in or loaded first",
-                                       unknown));
+  CheckOperatorsAreKnown(program);
   program.GetFetchTargetNames();  // Throws if a fetch operator is malformed.
   Importer(program, scope, options, graph).Import();
 }

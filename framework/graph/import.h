@@ -15,6 +15,7 @@ struct ImportOptions {
   // Whether persistable variables that the program never writes are taken as they are now. They are
   // then moved out of the scope. The rest become the graph's states.
   bool freeze_weights = false;
+  bool may_fetch_selected_rows = false;
 };
 
 // Turns a program into single assignment: each write of a variable makes a new value.

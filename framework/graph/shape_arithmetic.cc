@@ -11,7 +11,7 @@ ShapeArithmetic::ShapeArithmetic(Graph* graph)
   };
   const std::vector<Node*> nodes = graph->Nodes();
   for (const Node* node : nodes) {
-    const bool from_shapes = node->IsPure() && !node->IsCopy() && node->place.is_host() &&
+    const bool from_shapes = node->IsRepeatable() && !node->IsCopy() && node->place.is_host() &&
                              !node->HasDataDependentShape() &&
                              std::ranges::all_of(node->Reads(), &Value::is_dense) &&
                              std::ranges::all_of(node->ElementReads(), is_known);

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "skiff/framework/executor/prepare_options.h"
 
@@ -54,6 +55,11 @@ class Config {
   bool ir_optim() const { return options_.optimize; }
   // Accepts names that it does not know.
   void DeletePass(std::string name) { options_.skipped_passes.push_back(std::move(name)); }
+  // A run fails at the first step that writes a NaN or an infinity. This is slow.
+  void EnableCheckNan(bool on = true) { options_.check_nan = on; }
+  // Any variable of block 0 becomes an output, after the model's own.
+  void AddFetch(std::string name) { extra_fetches_.push_back(std::move(name)); }
+  const std::vector<std::string>& extra_fetches() const { return extra_fetches_; }
   const framework::PrepareOptions& prepare_options() const { return options_; }
 
  private:
@@ -61,6 +67,7 @@ class Config {
   std::string params_file_;
   bool model_from_memory_ = false;
   int threads_ = 0;
+  std::vector<std::string> extra_fetches_;
   framework::PrepareOptions options_;
 };
 

@@ -27,7 +27,7 @@ void FoldConstants(Graph* graph) {
     if (!node->op->with_kernel()) return;
     InferStaticMeta(*node);  // Its inputs may be better known now. This also checks the constants.
     AbsorbConstantAttributes(node);
-    if (node->IsPure() && !node->IsCopy() &&
+    if (node->IsRepeatable() && !node->IsCopy() &&
         std::ranges::all_of(node->Reads(), &Value::is_constant)) {
       selector.Fold(node);
     }

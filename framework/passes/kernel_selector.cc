@@ -108,7 +108,9 @@ void KernelSelector::TransformInputs(Node* node, const phi::KernelKey& expected)
         use(Transform(site, input, "cast", {{"out_dtype", dtype}}, ToString(dtype)));
         has_casts = true;
       }
-      if (counted.layout() != DataLayout::ALL_LAYOUT) use(InLayout(site, input, wanted.layout));
+      if (counted.layout() != DataLayout::ALL_LAYOUT && !slot.meta_only) {
+        use(InLayout(site, input, wanted.layout));
+      }
       if (may_move) use(OnPlace(site, input, place));
       if (!wanted.packer) continue;
       const auto position = static_cast<int>(&input - node->inputs[i].data());

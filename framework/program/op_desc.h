@@ -37,6 +37,7 @@ class OpDesc {
   // Throws NotFound.
   const Attribute& GetAttr(std::string_view name) const;
   void SetAttr(const std::string& name, Attribute value);
+  void SetAttrMap(AttributeMap attrs) { attrs_ = std::move(attrs); }
   void RemoveAttr(const std::string& name);
 
  private:

@@ -12,6 +12,19 @@ phi::RegistrationQueue<OpInfoMap>& Queue() {
   return *queue;
 }
 
+// The operator whose gradient `grad` is.
+const OpInfo& ForwardOf(const OpProto& grad, const OpInfoMap& batch) {
+  constexpr std::string_view kSuffix = "_grad";
+  const std::string type =
+      grad.type.ends_with(kSuffix) ? grad.type.substr(0, grad.type.size() - kSuffix.size()) : "";
+  const OpInfoMap& home = batch.Has(type) ? batch : Queue().committed();
+  PADDLE_ENFORCE(home.Has(type) && home.Get(type).with_kernel(),
+                 errors::NotFound("the gradient operator %s at %s must be called <type>_grad, and "
+                                  "be registered after the operator <type>",
+                                  grad.type, grad.source));
+  return home.Get(type);
+}
+
 }  // namespace
 
 OpRegistry::OpRegistry(void (*registration)(OpInfoMap*), const char* version) {
@@ -23,14 +36,28 @@ void OpRegistry::Insert(OpInfoMap* map, const char* type, const char* source,
   OpInfo info;
   info.proto.type = type;
   info.proto.source = source;
-  info.op = std::make_unique<OperatorWithKernel>();
+  std::unique_ptr<OpProtoAndCheckerMaker> maker;
   for (const Part& part : parts) {
-    if (part.new_maker) (*std::unique_ptr<OpProtoAndCheckerMaker>(part.new_maker()))(&info.proto);
+    if (part.new_maker) maker.reset(part.new_maker());
+    if (part.new_grad_op_maker) info.new_grad_op_maker = part.new_grad_op_maker;
     if (part.new_operator) info.op.reset(part.new_operator());
     if (part.new_var_type_inference) info.infer_var_type.reset(part.new_var_type_inference());
     if (part.infer_shape) info.infer_shape_functor = part.infer_shape;
   }
+  if (dynamic_cast<GradOpProtoMaker*>(maker.get()) != nullptr) {
+    info.proto.forward = &ForwardOf(info.proto, *map);
+    if (!info.op) info.op = std::make_unique<GradOperator>();
+  }
+  if (!info.op) info.op = std::make_unique<OperatorWithKernel>();
+  (*maker)(&info.proto);
   map->Insert(std::move(info));
+}
+
+std::unique_ptr<GradOpDescMakerBase> OpInfo::NewGradOpMaker() const {
+  if (new_grad_op_maker != nullptr)
+    return std::unique_ptr<GradOpDescMakerBase>(new_grad_op_maker());
+  if (!OpInfoMap::Instance().Has(proto.type + "_grad")) return nullptr;
+  return std::make_unique<DefaultGradOpMaker>();
 }
 
 const OperatorWithKernel* OpInfo::with_kernel() const {

@@ -6,6 +6,7 @@
 #include <string_view>
 #include <vector>
 
+#include "skiff/framework/registry/grad_op_maker.h"
 #include "skiff/framework/registry/op_maker.h"
 #include "skiff/framework/registry/operator.h"
 
@@ -17,7 +18,10 @@ struct OpInfo {
   std::unique_ptr<const OperatorBase> op;
   std::unique_ptr<const VarTypeInference> infer_var_type;
   phi::Function infer_shape_functor;
+  GradOpDescMakerBase* (*new_grad_op_maker)() = nullptr;
 
+  // The one that it names, or else the default if `<type>_grad` is registered, or else null.
+  std::unique_ptr<GradOpDescMakerBase> NewGradOpMaker() const;
   // Null if the operator is of another kind.
   const OperatorWithKernel* with_kernel() const;
   const ControlFlowOperator* control_flow() const;

@@ -22,12 +22,15 @@ void OpProtoAndCheckerMaker::operator()(OpProto* proto) {
   proto_ = proto;
   proto->kernel_name = proto->type;
   try {
-    Make();
+    MakeAll();
     SortByUse(*proto, &inputs_, &proto->inputs, &proto->unused_inputs);
     SortByUse(*proto, &attrs_, &proto->attrs, &proto->unused_attrs);
     SortByUse(*proto, &outputs_, &proto->outputs, &proto->unused_outputs);
     proto->pir_forms.assign(pir_forms_.begin(), pir_forms_.end());
     // Each look-up throws for a name that the maker did not declare.
+    for (const SlotDef& output : proto->unused_outputs) {
+      if (!output.shape_of.empty()) proto->InputIndex(output.shape_of);
+    }
     for (const SlotDef& output : proto->outputs) {
       if (!output.view_of.empty()) proto->InputIndex(output.view_of);
       if (!output.overwrites.empty()) proto->InputIndex(output.overwrites);
@@ -83,6 +86,13 @@ PirForm& OpProtoAndCheckerMaker::AddPirForm(std::string_view name) {
 void OpProtoAndCheckerMaker::SetUpgrade(void (*upgrade)(OpDesc*)) { proto_->upgrade = upgrade; }
 
 void OpProtoAndCheckerMaker::HasSideEffects() { proto_->has_side_effects = true; }
+
+void OpProtoAndCheckerMaker::IsRandom() { proto_->is_random = true; }
+
+void OpProtoAndCheckerMaker::Communicates(Communication kind) {
+  proto_->communication = kind;
+  HasSideEffects();
+}
 
 void OpProtoAndCheckerMaker::HasDataDependentShape() { proto_->has_data_dependent_shape = true; }
 

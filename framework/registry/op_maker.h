@@ -99,6 +99,10 @@ class OpProtoAndCheckerMaker {
 
   // It is never folded into a constant, nor dropped for want of readers.
   void HasSideEffects();
+  // It draws from the context's generator, and so is never folded into a constant.
+  void IsRandom();
+  // It has side effects on other processes, and runs as an actor of its own.
+  void Communicates(Communication kind);
   // The outputs' sizes depend on the inputs' elements. InferMeta leaves those sizes unknown, and
   // the kernel calls Resize before Alloc. It runs even on empty inputs.
   void HasDataDependentShape();
@@ -109,6 +113,9 @@ class OpProtoAndCheckerMaker {
   void CountsFlops(double (*count)(const OperatorContext&));
 
  private:
+  friend class GradOpProtoMaker;
+
+  virtual void MakeAll() { Make(); }
   AttrDef* AddAttrDef(std::string_view name, std::string_view comment, AttrType type,
                       const std::type_info* enum_type);
 

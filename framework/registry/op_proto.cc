@@ -57,6 +57,8 @@ SlotDef& SlotDef::MayBeUnset() { return Assign(this, may_be_unset, true); }
 SlotDef& SlotDef::OfRank(int always) { return Assign(this, rank, always); }
 SlotDef& SlotDef::AsViewOf(std::string input) { return Assign(this, view_of, std::move(input)); }
 
+SlotDef& SlotDef::AsShapeOf(std::string input) { return Assign(this, shape_of, std::move(input)); }
+
 SlotDef& SlotDef::MayOverwrite(std::string input) {
   return Assign(this, overwrites, std::move(input));
 }

@@ -3,6 +3,7 @@
 
 #include <functional>
 #include <limits>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -17,6 +18,7 @@ namespace skiff::framework {
 
 class ExecutionContext;
 class OperatorContext;
+struct OpInfo;
 
 // An input or an output.
 struct SlotDef {
@@ -30,6 +32,7 @@ struct SlotDef {
   std::string view_of = {};
   std::string overwrites = {};
   std::string dropped_if = {};
+  std::string shape_of = {};
   int rank = -1;
 
   // Takes a list of variables.
@@ -54,6 +57,9 @@ struct SlotDef {
   SlotDef& DroppedIf(std::string attribute);
   // Output: it always has this rank, which passes can rely on even if the inputs' are unknown.
   SlotDef& OfRank(int always);
+  // Output: it exists only to tell the gradient operator the dims of that input (XShape). Nothing
+  // is written, and the gradient's slot of this name gets the input itself.
+  SlotDef& AsShapeOf(std::string input);
 };
 
 struct AttrDef {
@@ -106,6 +112,9 @@ struct PirForm {
   PirForm& Adjust(void (*function)(OpDesc*));
 };
 
+// What an operator has to do with other processes.
+enum class Communication { kNone, kSend, kReceive, kCollective };
+
 struct OpProto {
   std::string type;
   std::string comment;
@@ -127,6 +136,13 @@ struct OpProto {
   double (*count_flops)(const OperatorContext&) = nullptr;
   bool has_side_effects = false;
   bool has_data_dependent_shape = false;
+  bool is_random = false;
+  Communication communication = Communication::kNone;
+
+  // Of a gradient operator: the forward one, and the slot that stands in for each input of that
+  // which it does not read.
+  const OpInfo* forward = nullptr;
+  std::map<std::string, std::string, std::less<>> stand_ins;
 
   // Positions in inputs, attrs and outputs. They throw NotFound.
   int InputIndex(std::string_view name) const;

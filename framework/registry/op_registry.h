@@ -5,8 +5,7 @@
 #include <memory>
 #include <type_traits>
 
-#include "skiff/framework/registry/op_maker.h"
-#include "skiff/framework/registry/operator.h"
+#include "skiff/framework/registry/grad_op.h"
 #include "skiff/phi/common/version.h"
 
 namespace skiff::framework {
@@ -31,6 +30,7 @@ class OpRegistry {
     OpProtoAndCheckerMaker* (*new_maker)() = nullptr;
     OperatorBase* (*new_operator)() = nullptr;
     VarTypeInference* (*new_var_type_inference)() = nullptr;
+    GradOpDescMakerBase* (*new_grad_op_maker)() = nullptr;
     phi::Function infer_shape = {};
   };
 
@@ -47,6 +47,8 @@ class OpRegistry {
       return {.new_operator = New<OperatorBase, T>};
     } else if constexpr (std::is_base_of_v<VarTypeInference, T>) {
       return {.new_var_type_inference = New<VarTypeInference, T>};
+    } else if constexpr (std::is_base_of_v<GradOpDescMakerBase, T>) {
+      return {.new_grad_op_maker = New<GradOpDescMakerBase, T>};
     } else {
       static_assert(std::is_base_of_v<InferShapeFunctor, T>, "operator.h lists the parts");
       return {.infer_shape = T::Get()};
@@ -59,7 +61,7 @@ class OpRegistry {
 
 }  // namespace skiff::framework
 
-// The parts are classes, in any order: a maker, and any of those in operator.h.
+// The parts are classes, in any order: a maker, a grad op maker, and any of those in operator.h.
 #define REGISTER_OPERATOR(type, ...)                                                   \
   static const ::skiff::framework::OpRegistry skiff_operator_##type(                   \
       [](::skiff::framework::OpInfoMap* map) {                                         \

@@ -17,4 +17,13 @@ std::vector<std::string> UnknownOperators(const ProgramDesc& program) {
   return {unknown.begin(), unknown.end()};
 }
 
+void CheckOperatorsAreKnown(const ProgramDesc& program) {
+  const std::vector<std::string> unknown = UnknownOperators(program);
+  PADDLE_ENFORCE(unknown.empty(),
+                 errors::Unimplemented("the model uses operators that are not registered: %s. A "
+                                       "custom operator needs a plug-in, loaded with --plugin FILE "
+                                       "or phi::LoadPlugin",
+                                       unknown));
+}
+
 }  // namespace skiff::framework

@@ -2,9 +2,12 @@
 #pragma once
 
 #include "skiff/phi/core/dense_tensor.h"
+#include "skiff/phi/core/generator.h"
 #include "skiff/phi/core/scratch.h"
 
 namespace skiff::phi {
+
+class CommContext;
 
 // A context serves one caller at a time, and belongs to no thread.
 class DeviceContext {
@@ -17,6 +20,9 @@ class DeviceContext {
   Place GetPlace() const { return allocator_.place(); }
   Allocator& allocator() const { return allocator_; }
   ScratchStack& scratch() const { return scratch_; }
+  Generator& generator() const { return generator_; }
+  // The group of processes that `ring_id` names. Throws if there is none.
+  CommContext& GetCommContext(int ring_id) const;
 
   // Returns when all that was queued on it has ended. On the host, nothing is ever queued.
   virtual void Wait() const = 0;
@@ -41,6 +47,7 @@ class DeviceContext {
  private:
   Allocator& allocator_;
   mutable ScratchStack scratch_;
+  mutable Generator generator_;
 };
 
 // Uninitialised temporary memory that lasts as long as the guard. Take it before ParallelFor, one

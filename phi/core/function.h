@@ -104,7 +104,7 @@ inline constexpr std::array<Parameter, sizeof...(Params)> kParameters = {Describ
 
 // Instantiated for each signature, not for each function: a kernel's dtypes all share one.
 template <typename Result, typename Context, typename... Params>
-void Invoke(void (*erased)(), const DeviceContext* dev_ctx, void* const* arguments) {
+void Invoke(void* erased, const DeviceContext* dev_ctx, void* const* arguments) {
   [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
     if constexpr (std::is_void_v<Context>) {
       reinterpret_cast<void (*)(Params...)>(erased)(Decode<Params>(arguments[kIndex])...);
@@ -128,12 +128,23 @@ void Invoke(void (*erased)(), const DeviceContext* dev_ctx, void* const* argumen
 
 class Function {
  public:
+  using Invoker = void (*)(void* target, const DeviceContext*, void* const* arguments);
+
   Function() = default;
+  // For a function whose parameters are known only at run time. What the arguments point to must
+  // last as long as the process.
+  Function(void* target, Invoker invoke, std::span<const Parameter> parameters,
+           const std::type_info* result_type, const char* source)
+      : target_(target),
+        invoke_(invoke),
+        parameters_(parameters),
+        result_type_(result_type),
+        source_(source) {}
 
   // A function with no context: InferMeta.
   template <typename... Params>
   static Function OnMeta(void (*function)(Params...), const char* source) {
-    return {reinterpret_cast<void (*)()>(function), detail::Invoke<void, void, Params...>,
+    return {reinterpret_cast<void*>(function), detail::Invoke<void, void, Params...>,
             detail::kParameters<Params...>, nullptr, source};
   }
 
@@ -141,7 +152,7 @@ class Function {
   // which points to a std::shared_ptr<void>.
   template <typename Result, typename Context, typename... Params>
   static Function OnDevice(Result (*function)(const Context&, Params...), const char* source) {
-    return {reinterpret_cast<void (*)()>(function), detail::Invoke<Result, Context, Params...>,
+    return {reinterpret_cast<void*>(function), detail::Invoke<Result, Context, Params...>,
             detail::kParameters<Params...>, &typeid(Result), source};
   }
 
@@ -157,17 +168,7 @@ class Function {
   }
 
  private:
-  using Invoker = void (*)(void (*)(), const DeviceContext*, void* const*);
-
-  Function(void (*target)(), Invoker invoke, std::span<const Parameter> parameters,
-           const std::type_info* result_type, const char* source)
-      : target_(target),
-        invoke_(invoke),
-        parameters_(parameters),
-        result_type_(result_type),
-        source_(source) {}
-
-  void (*target_)() = nullptr;
+  void* target_ = nullptr;
   Invoker invoke_ = nullptr;
   std::span<const Parameter> parameters_;
   const std::type_info* result_type_ = nullptr;

@@ -80,6 +80,10 @@ class Kernel {
     planner_ = Function::OnDevice(function, function_.source());
   }
 
+  // It takes the place of the kernel that has this name and key. Without this, the two clash.
+  void ReplaceExisting() { replaces_existing_ = true; }
+  bool replaces_existing() const { return replaces_existing_; }
+
  private:
   std::string name_;
   KernelKey key_;
@@ -87,6 +91,7 @@ class Kernel {
   Function planner_;
   std::vector<TensorArgDef> inputs_;
   std::vector<TensorArgDef> outputs_;
+  bool replaces_existing_ = false;
 };
 
 }  // namespace skiff::phi

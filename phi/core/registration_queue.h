@@ -60,6 +60,9 @@ class RegistrationQueue final : public RegistrationQueueBase {
     return registry_;
   }
 
+  // For a registration that builds on an earlier one, and so runs while a batch is staged.
+  const Registry& committed() const { return registry_; }
+
  private:
   struct Pending {
     Registration registration;

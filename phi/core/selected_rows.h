@@ -25,4 +25,7 @@ class SelectedRows : public MetaTensor {
   DenseTensor value_;
 };
 
+// The whole tensor, on the host. Not for inner loops.
+DenseTensor ToDense(const SelectedRows& x);
+
 }  // namespace skiff::phi

@@ -30,6 +30,27 @@ TEST(AffineChannel, TakesAnEmptyBatch) {
       .Run();
 }
 
+TEST(AffineChannel, HasGradientsInBothLayoutsAndForEachInputAlone) {
+  for (const char* layout : {"NCHW", "NHWC"}) {
+    for (const DDim& dims : {DDim{3, 5}, DDim{2, 5, 3, 5}, DDim{0, 5, 5}}) {
+      OpTest("affine_channel")
+          .Input("X", Random(dims, 1))
+          .Input("Scale", Random({5}, 2))
+          .Input("Bias", Random({5}, 3))
+          .Attr("data_layout", layout)
+          .CheckGrad({"X", "Scale", "Bias"});
+    }
+  }
+}
+
+TEST(AffineChannel, RefusesAGradientOfAnotherShape) {
+  OpTest("affine_channel_grad")
+      .Input("X", Iota({1, 2}))
+      .Input("Scale", Iota({2}))
+      .Input("Out@GRAD", Iota({3, 2}))
+      .ExpectRefusal(R"(Out@GRAD must have shape \[1, 2\])");
+}
+
 TEST(AffineChannel, RefusesWhatItCannotCompute) {
   WithTwoChannels(OpTest("affine_channel")).Input("X", Iota({2})).ExpectRefusal("rank 2 or more");
   WithTwoChannels(OpTest("affine_channel"))

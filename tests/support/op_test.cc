@@ -22,13 +22,6 @@ using phi::DataLayout;
 std::string InputName(size_t index) { return phi::Format("in%d", index); }
 std::string OutputName(size_t index) { return phi::Format("out%d", index); }
 
-DenseTensor Converted(const DenseTensor& tensor, DataType dtype) {
-  DenseTensor result(dtype, tensor.dims());
-  result.set_lod(tensor.lod());
-  for (int64_t i = 0; i < tensor.numel(); ++i) SetElement(GetElement(tensor, i), i, &result);
-  return result;
-}
-
 // The case as a program. Input `blurred_input` is declared with `blurred_axis` unknown.
 ProgramBuilder Build(const Case& test, size_t blurred_input = -1, int blurred_axis = 0) {
   framework::VariableNameMap inputs;
@@ -157,6 +150,13 @@ void CheckStaticShapes(const Case& test) {
 }
 
 }  // namespace
+
+DenseTensor Converted(const DenseTensor& tensor, DataType dtype) {
+  DenseTensor result(dtype, tensor.dims());
+  result.set_lod(tensor.lod());
+  for (int64_t i = 0; i < tensor.numel(); ++i) SetElement(GetElement(tensor, i), i, &result);
+  return result;
+}
 
 const std::vector<phi::Place>& TestedPlaces() {
   static const std::vector<phi::Place> places = [] {

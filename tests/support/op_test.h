@@ -30,6 +30,7 @@ DenseTensor Tensor(const DDim& dims, const std::vector<T>& values) {
 DenseTensor Iota(const DDim& dims, double first = 0, double step = 1);
 // float32, uniform in [low, high), and the same for the same seed.
 DenseTensor Random(const DDim& dims, int seed, float low = -1, float high = 1);
+DenseTensor Converted(const DenseTensor& tensor, DataType dtype);
 DenseTensor WithLoD(DenseTensor tensor, const Longs& offsets);
 
 // Same dims, dtype and elements. Floats may differ by tolerance * (|want| + the largest |want|), as
@@ -69,6 +70,13 @@ class OpTest {
   // unchanged, that InferMeta agrees with the result when any one size is unknown, and that running
   // twice does.
   void Run();
+  // Checks the gradients of these inputs through these outputs: in float64 against finite
+  // differences, and then in float32 against that, on each place, layout and instruction set, with
+  // passes on and off, and for each input alone. By default the inputs are all that get a gradient,
+  // and the outputs all whose gradient the grad operator reads, or else the first. Only a
+  // duplicable output needs an Expect, to tell how many it has.
+  void CheckGrad(const std::vector<std::string>& inputs = {},
+                 const std::vector<std::string>& outputs = {});
   // The case must be refused, with a message in which the regular expression occurs. It needs no
   // Expect.
   void ExpectRefusal(const std::string& pattern);

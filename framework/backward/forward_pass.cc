@@ -1,0 +1,170 @@
+#include "skiff/framework/backward/forward_pass.h"
+
+#include <algorithm>
+
+#include "skiff/framework/graph/decode_op.h"
+#include "skiff/framework/program/op_variables.h"
+
+namespace skiff::framework {
+namespace {
+
+bool IsFeedOrFetch(const OpDesc& op) { return op.Type() == "feed" || op.Type() == "fetch"; }
+
+// What an operator reads and writes of block 0, also in the blocks that it runs.
+struct Touched {
+  Touched(const ProgramDesc& program, const OpDesc& op) { Visit(program, op, 0); }
+
+  void Visit(const ProgramDesc& program, const OpDesc& op, int depth) {
+    PADDLE_ENFORCE_LT(depth, kMaxBlockDepth,
+                      errors::InvalidArgument("blocks nest more than %d deep", kMaxBlockDepth));
+    const auto note = [&](const Names& names, std::set<std::string>* set) {
+      for (const std::string& name : names) {
+        if (depth == 0 || program.Block(0).FindVar(name) != nullptr) set->insert(name);
+      }
+    };
+    note(InputNames(op), &reads);
+    note(WrittenNames(op), &writes);
+    if (OpInfoMap::Instance().Get(op.Type()).control_flow() == nullptr) return;
+    const int block = op.GetAttr("sub_block").Get<BlockRef>().index;
+    if (!visited.insert(block).second) return;
+    for (const OpDesc& inner : program.Block(block).AllOps()) Visit(program, inner, depth + 1);
+  }
+
+  std::set<std::string> reads;
+  std::set<std::string> writes;
+  std::set<int> visited;
+};
+
+OpDesc InFull(OpDesc op, const OpProto& proto) {
+  if (proto.upgrade != nullptr) proto.upgrade(&op);
+  for (const auto* attrs : {&proto.attrs, &proto.unused_attrs}) {
+    for (const AttrDef& attr : *attrs) {
+      if (op.HasAttr(attr.name) || attr.default_value.empty()) continue;
+      Attribute value = attr.default_value;
+      // A file has an enum by its name.
+      for (const auto& [name, number] : attr.enumerators) {
+        if (value.type() == AttrType::kEnum && number == *static_cast<const int*>(value.data())) {
+          value = name;
+        }
+      }
+      op.SetAttr(attr.name, value);
+    }
+  }
+  return op;
+}
+
+}  // namespace
+
+ForwardPass::ForwardPass(ProgramDesc* program)
+    : program_(program), block_(program->MutableBlock(0)) {
+  for (int id = 0; id < program->Size(); ++id) {
+    for (const auto& [name, var] : program->Block(id).AllVars()) taken_.insert(name);
+  }
+  for (const OpDesc& op : block_->AllOps()) {
+    if (IsFeedOrFetch(op)) continue;
+    for (const std::string& name : Touched(*program, op).writes) ++writes_left_[name];
+  }
+  int position = 0;
+  for (const OpDesc& op : block_->AllOps()) {
+    if (!IsFeedOrFetch(op)) Add(op, position);
+    ++position;
+  }
+}
+
+void ForwardPass::Add(const OpDesc& op, int position) {
+  const OpInfo& info = OpInfoMap::Instance().Get(op.Type());
+  const Touched touched(*program_, op);
+  ForwardOp& added = ops_.emplace_back(ForwardOp{&info, position, InFull(op, info.proto), {}, {}});
+  RenameInputs(std::bind_front(&ForwardPass::Read, this), &added.desc);
+  if (info.control_flow() != nullptr) {
+    for (const std::string& name : touched.reads) added.reads.push_back(Read(name));
+    // The block may not run, and then these keep their values.
+    for (const std::string& name : touched.writes) added.reads.push_back(Read(name));
+  }
+  for (const SlotDef& slot : info.proto.inputs) {
+    const Names& names = added.desc.Input(slot.name);
+    if (!slot.meta_only) added.reads.insert(added.reads.end(), names.begin(), names.end());
+  }
+  for (const std::string& name : touched.writes) added.writes.push_back(Write(name, position));
+  for (const auto& [slot, names] : VariableNameMap(added.desc.Outputs())) {
+    const bool is_written = !names.empty() && touched.writes.contains(names[0]);
+    if (!is_written) added.desc.RemoveOutput(slot);
+  }
+  RenameOutputs(std::bind_front(&ForwardPass::Read, this), &added.desc);
+}
+
+std::string ForwardPass::Read(const std::string& name) {
+  if (!latest_.contains(name)) {
+    ++writes_left_[name];
+    first_[name] = Write(name, -1);
+  }
+  return latest_[name];
+}
+
+std::string ForwardPass::Write(const std::string& name, int position) {
+  if (--writes_left_[name] == 0) return latest_[name] = name;
+  const std::string version = NewName(name + "@OLD");
+  hidden_[version] = {name, position};
+  return latest_[name] = version;
+}
+
+std::string ForwardPass::FirstVersion(const std::string& name) const {
+  const auto first = first_.find(name);
+  return first != first_.end() ? first->second : name;
+}
+
+const VarDesc& ForwardPass::Var(const std::string& version) const {
+  const auto hidden = hidden_.find(version);
+  const std::string& name = hidden != hidden_.end() ? hidden->second.variable : version;
+  const VarDesc* var = block_->FindVar(name);
+  PADDLE_ENFORCE_NOT_NULL(var, errors::NotFound("the program has no variable %s", name));
+  return *var;
+}
+
+std::string ForwardPass::NewName(const std::string& stem) {
+  std::string name = stem;
+  for (int tries = 1; !taken_.insert(name).second; ++tries) {
+    name = phi::Format("%s@%d", stem, taken_.size() + tries);
+  }
+  return name;
+}
+
+void ForwardPass::AddOutput(ForwardOp* op, const std::string& slot) {
+  const std::string name = NewName(phi::Format("%s@%s", op->writes.at(0), slot));
+  OpDesc& original = (*block_->MutableOps())[op->position];
+  const Names before = original.Output(slot);
+  original.SetOutput(slot, {name});
+  if (std::ranges::count(WrittenNames(original), name) == 0) {  // An attribute turns it off.
+    original.SetOutput(slot, before);
+    return;
+  }
+  block_->Var(name)->SetDataType(Var(op->writes[0]).GetDataType());
+  op->desc.SetOutput(slot, {name});
+}
+
+void ForwardPass::Keep(const std::set<std::string>& versions) {
+  std::multimap<int, OpDesc> copies;
+  for (const std::string& version : versions) {
+    const auto hidden = hidden_.find(version);
+    if (hidden == hidden_.end()) continue;
+    const auto& [variable, written_at] = hidden->second;
+    DeclareLike(Var(version), version, block_);
+    // Prepare drops this copy, since it gives each write a value of its own anyway.
+    copies.emplace(written_at, OpDesc("assign", {{"X", {variable}}}, {{"Out", {version}}}));
+  }
+  std::deque<OpDesc> ops;
+  const auto add_copies = [&](int written_at) {
+    while (!copies.empty() && copies.begin()->first == written_at) {
+      ops.push_back(std::move(copies.extract(copies.begin()).mapped()));
+    }
+  };
+  int position = 0;
+  for (OpDesc& op : *block_->MutableOps()) {
+    if (op.Type() != "feed") add_copies(-1);
+    ops.push_back(std::move(op));
+    add_copies(position++);
+  }
+  *block_->MutableOps() = std::move(ops);
+}
+
+}  // namespace skiff::framework
