@@ -8,39 +8,9 @@ from tests.support.command_test_case import ROOT
 # From the bottom. A file may include from its own layer and from those below.
 LAYERS = ["proto", "phi", "framework", "operators", "tools", "benchmarks", "examples", "plugins"]
 
-# Where users of the library start. These, and all that they include, are its public headers.
-ENTRY_HEADERS = [
-    "framework/backward/backward.h",
-    "framework/builder/program_builder.h",
-    "framework/executor/executor.h",
-    "framework/inference/predictor.h",
-    "framework/inference/verify.h",
-    "framework/io/npy.h",
-    "framework/registry/op_registry.h",
-    "phi/api/call.h",
-    "phi/api/dlpack.h",
-    "phi/backends/context_pool.h",
-    "phi/backends/cpu/cpu_context.h",
-    "phi/backends/custom/custom_context.h",
-    "phi/backends/device_ext.h",
-    "phi/backends/device_manager.h",
-    "phi/backends/plugin.h",
-    "phi/common/activation.h",
-    "phi/core/kernel_registry.h",
-    "phi/core/strides.h",
-    "phi/infermeta/common.h",
-    "phi/infermeta/conv.h",
-    "phi/infermeta/elementwise.h",
-    "phi/infermeta/fused.h",
-    "phi/infermeta/interpolate.h",
-    "phi/infermeta/matmul.h",
-    "phi/infermeta/pad.h",
-    "phi/infermeta/pool.h",
-    "phi/infermeta/reduce.h",
-    "phi/infermeta/slice.h",
-    "phi/infermeta/unary.h",
-    "phi/kernels/funcs/optional.h",
-]
+ENTRY_HEADERS = re.findall(
+    r"^[^#\n]+", (ROOT / "cmake/entry_headers.txt").read_text(), re.MULTILINE
+)
 
 
 def includes(source):
