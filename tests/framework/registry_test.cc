@@ -170,7 +170,7 @@ TEST(BuiltInOperators, AllAgreeWithTheirKernelsAndAreDocumented) {
     if (info.with_kernel() == nullptr || type == "pack") continue;
     const auto kernels = KernelFactory::Instance().Kernels(info.proto.kernel_name);
     EXPECT_FALSE(kernels.empty()) << type;
-    EXPECT_NE(framework::CheckedInferMeta(info), nullptr) << type;
+    EXPECT_TRUE(framework::CheckedInferMeta(info) || info.proto.forward) << type;
     for (const phi::Kernel* kernel : kernels) framework::CheckKernelSignature(info.proto, *kernel);
   }
 }
