@@ -3,11 +3,11 @@
 # Headers are included as "skiff/phi/...", in the tree as when installed.
 set(SKIFF_INCLUDE_DIR ${PROJECT_BINARY_DIR}/include)
 file(MAKE_DIRECTORY ${SKIFF_INCLUDE_DIR}/skiff)
-foreach(layer phi framework operators)
+foreach(layer phi framework operators compat)
   file(CREATE_LINK ${PROJECT_SOURCE_DIR}/${layer} ${SKIFF_INCLUDE_DIR}/skiff/${layer} SYMBOLIC)
 endforeach()
 
-skiff_glob_sources(sources phi framework operators)
+skiff_glob_sources(sources phi framework operators compat)
 add_library(skiff SHARED ${sources})
 add_library(Skiff::skiff ALIAS skiff)
 target_include_directories(skiff PUBLIC $<BUILD_INTERFACE:${SKIFF_INCLUDE_DIR}>)

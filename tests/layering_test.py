@@ -6,7 +6,17 @@ import unittest
 from tests.support.command_test_case import ROOT
 
 # From the bottom. A file may include from its own layer and from those below.
-LAYERS = ["proto", "phi", "framework", "operators", "tools", "benchmarks", "examples", "plugins"]
+LAYERS = [
+    "proto",
+    "phi",
+    "framework",
+    "operators",
+    "compat",
+    "tools",
+    "benchmarks",
+    "examples",
+    "plugins",
+]
 
 ENTRY_HEADERS = re.findall(
     r"^[^#\n]+", (ROOT / "cmake/entry_headers.txt").read_text(), re.MULTILINE
