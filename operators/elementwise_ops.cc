@@ -1,5 +1,6 @@
 // Operators that combine the elements of several tensors, position by position.
 #include "skiff/operators/family.h"
+#include "skiff/operators/selected_rows_ops.h"
 
 namespace skiff::operators {
 namespace {
@@ -17,6 +18,12 @@ class BinaryOpMaker : public OpProtoAndCheckerMaker {
     AddOutput("Out", "Of the shape that both stretch to.").MayOverwrite("X");
     AddComment(comment);
     return AddPirForm(pir_name);
+  }
+};
+
+class MultiplyOpMaker : public BinaryOpMaker {
+  void Make() override {
+    Declare("multiply", "Out = X * Y. If Y is one number, X may be a SelectedRows.");
   }
 };
 
@@ -70,7 +77,7 @@ class SumOpMaker : public OpProtoAndCheckerMaker {
 
 REGISTER_BINARY_OPERATOR(elementwise_add, "add", "Out = X + Y.");
 REGISTER_BINARY_OPERATOR(elementwise_sub, "subtract", "Out = X - Y.");
-REGISTER_BINARY_OPERATOR(elementwise_mul, "multiply", "Out = X * Y.");
+REGISTER_OPERATOR(elementwise_mul, MultiplyOpMaker, SparseIfAllOfXAre);
 REGISTER_BINARY_OPERATOR(elementwise_div, "divide", "Out = X / Y. Integers round toward 0.");
 REGISTER_BINARY_OPERATOR(elementwise_floordiv, "floor_divide", "Out = X / Y, rounded down.");
 REGISTER_BINARY_OPERATOR(elementwise_mod, "remainder", "Out = X mod Y, with the sign of Y.");
@@ -93,6 +100,6 @@ REGISTER_BINARY_OPERATOR(bitwise_or, "bitwise_or", "The bits that are set in X o
 REGISTER_BINARY_OPERATOR(bitwise_xor, "bitwise_xor", "The bits in which X and Y differ.");
 
 REGISTER_OPERATOR(where, WhereOpMaker);
-REGISTER_OPERATOR(sum, SumOpMaker);
+REGISTER_OPERATOR(sum, SumOpMaker, SparseIfAllOfXAre);
 
 }  // namespace skiff::operators

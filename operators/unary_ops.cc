@@ -26,30 +26,6 @@ class ClipOpMaker : public UnaryOpMaker {
   }
 };
 
-class DropoutOpMaker : public UnaryOpMaker {
-  void Make() override {
-    using enum phi::DropoutMode;
-    Declare("dropout", "In inference, Out = X * (1 - dropout_prob), or X with upscale_in_train.")
-        .Operands({"X", "Seed", "dropout_prob"})
-        .Rename("p", "dropout_prob")
-        .Rename("mode", "dropout_implementation");
-    AddInput("Seed", "For training.").AsDispensable().AsUnused();
-    AddAttr<float>("dropout_prob", "The share of elements that training drops.")
-        .SetDefault(0.5F)
-        .AtLeast(0)
-        .AtMost(1);
-    AddAttr<bool>("is_test", "Taken to be true, as by Paddle's predictor: nothing is ever dropped.")
-        .SetDefault(false)
-        .AsUnused();
-    AddAttr<phi::DropoutMode>("dropout_implementation", "When the loss is made up for.")
-        .InEnum({{"downgrade_in_infer", kDownscaleInInference},
-                 {"downscale_in_infer", kDownscaleInInference},
-                 {"upscale_in_train", kUpscaleInTraining}})
-        .SetDefault(kDownscaleInInference);
-    AddOutput("Mask", "For training.").AsDispensable().AsUnused();
-  }
-};
-
 class PowOpMaker : public UnaryOpMaker {
   void Make() override {
     Declare("pow", "Out = X ^ factor.").Rename("y", "factor");
@@ -80,7 +56,6 @@ class IncrementOpMaker : public UnaryOpMaker {
 
 REGISTER_OPERATOR(scale, ScaleOpMaker);
 REGISTER_OPERATOR(clip, ClipOpMaker);
-REGISTER_OPERATOR(dropout, DropoutOpMaker);
 REGISTER_OPERATOR(pow, PowOpMaker);
 REGISTER_OPERATOR(round, RoundOpMaker);
 REGISTER_OPERATOR(increment, IncrementOpMaker);

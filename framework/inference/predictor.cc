@@ -14,6 +14,18 @@ framework::Model Load(const Config& config) {
              : framework::LoadModel(config.prog_file(), config.params_file());
 }
 
+// Some exports leave dropout in training mode, which Paddle's predictor overrides too.
+void SwitchOffRandomness(framework::ProgramDesc* program) {
+  const auto& operators = framework::OpInfoMap::Instance();
+  for (int id = 0; id < program->Size(); ++id) {
+    for (framework::OpDesc& op : *program->MutableBlock(id)->MutableOps()) {
+      if (operators.Has(op.Type()) && operators.Get(op.Type()).proto.is_random) {
+        op.SetAttr("is_test", true);
+      }
+    }
+  }
+}
+
 size_t IndexOf(const std::vector<std::string>& names, const std::string& name, const char* kind) {
   const auto found = std::ranges::find(names, name);
   PADDLE_ENFORCE(found != names.end(),
@@ -58,6 +70,7 @@ std::shared_ptr<const Predictor::Shared> Predictor::Prepare(framework::Model mod
   PADDLE_ENFORCE(!shared->output_names.empty(),
                  phi::errors::InvalidArgument("the program has no fetch operator, and so no "
                                               "outputs: export it as an inference model"));
+  SwitchOffRandomness(&model.program);
   shared->plan = framework::Prepare(model.program, &model.parameters,
                                     {shared->input_names, {}, /*freeze_weights=*/true},
                                     config.prepare_options());

@@ -1,5 +1,7 @@
 #include "skiff/framework/passes/kernel_lookup.h"
 
+#include <algorithm>
+
 #include "skiff/framework/registry/signature.h"
 #include "skiff/phi/core/kernel_factory.h"
 
@@ -13,7 +15,9 @@ std::vector<TensorType> InputTypes(const Node& node) {
   std::vector<TensorType> types;
   types.reserve(node.inputs.size());
   for (const Values& slot : node.inputs) {
-    types.push_back(slot.empty() ? TensorType::kAny : slot[0]->meta.type());
+    // A list that mixes types counts as the rarer one, whose kernel may take both.
+    TensorType& type = types.emplace_back(TensorType::kAny);
+    for (const Value* value : slot) type = std::max(type, value->meta.type());
   }
   return types;
 }

@@ -113,7 +113,7 @@ std::optional<Affine> Recognise(const Node& node, const Value& x, Channels chann
     const auto bias = node.Attr<phi::Scalar>("bias").to<double>();
     return Uniform(scale, node.Attr<bool>("bias_after_scale") ? bias : bias * scale, channels);
   }
-  if (type == "dropout") {
+  if (type == "dropout" && node.Attr<bool>("is_test")) {
     const bool scales = node.Attr<phi::DropoutMode>("dropout_implementation") ==
                         phi::DropoutMode::kDownscaleInInference;
     return Uniform(scales ? 1 - node.Attr<float>("dropout_prob") : 1, 0, channels);

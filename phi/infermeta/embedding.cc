@@ -4,7 +4,7 @@ namespace skiff::phi {
 namespace {
 
 void EmbeddingInferMeta(const MetaTensor& ids, const MetaTensor& table, int64_t /*padding_idx*/,
-                        MetaTensor* out) {
+                        bool /*is_sparse*/, MetaTensor* out) {
   CheckIsInteger("Ids", ids);
   CheckRank("W", table, 2);
   DDim dims = ids.dims();
@@ -14,12 +14,12 @@ void EmbeddingInferMeta(const MetaTensor& ids, const MetaTensor& table, int64_t 
 }
 
 void LookupTableInferMeta(const MetaTensor& ids, const MetaTensor& table, int64_t padding_idx,
-                          MetaTensor* out) {
+                          bool is_sparse, MetaTensor* out) {
   PADDLE_ENFORCE(
       ids.rank() > 0 && MayEqual(ids.dims().back(), 1),
       errors::InvalidArgument("the last size of Ids must be 1, but its shape is %s", ids.dims()));
   EmbeddingInferMeta(MetaTensor(ids.dtype(), ids.dims().Slice(0, ids.rank() - 1)), table,
-                     padding_idx, out);
+                     padding_idx, is_sparse, out);
   out->share_lod(ids);
 }
 

@@ -104,7 +104,6 @@ PD_REGISTER_INFER_META_FN(round, (UnchangedWithAttributes<int, bool>));
 PD_REGISTER_INFER_META_FN(pow, UnchangedWithAttributes<const Scalar&>);
 PD_REGISTER_INFER_META_FN(scale, (UnchangedWithAttributes<const Scalar&, const Scalar&, bool>));
 PD_REGISTER_INFER_META_FN(clip, ClipInferMeta);
-PD_REGISTER_INFER_META_FN(dropout, (UnchangedWithAttributes<float, DropoutMode>));
 PD_REGISTER_INFER_META_FN(increment, IncrementInferMeta);
 
 }  // namespace skiff::phi

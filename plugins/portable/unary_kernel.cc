@@ -37,8 +37,10 @@ void ScaleKernel(const Context& dev_ctx, const DenseTensor& x, const Scalar& sca
 }
 
 template <typename T, typename Context>
-void DropoutKernel(const Context& dev_ctx, const DenseTensor& x, float probability,
-                   DropoutMode mode, DenseTensor* out) {
+void DropoutKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor* /*seed_tensor*/,
+                   float probability, DropoutMode mode, bool is_test, bool /*fix_seed*/,
+                   int /*seed*/, DenseTensor* out, DenseTensor* /*mask*/) {
+  PADDLE_ENFORCE(is_test, errors::Unimplemented("only the CPU drops elements"));
   const float kept = mode == DropoutMode::kDownscaleInInference ? 1 - probability : 1;
   ScaleKernel<T>(dev_ctx, x, kept, 0, true, out);
 }

@@ -195,8 +195,7 @@ TEST(Dropout, ScalesInInferenceUnlessTrainingDid) {
               {{"dropout_implementation", "upscale_in_train"}, {"is_test", true}});
 }
 
-TEST(Dropout, DropsNothingInAModelExportedForTraining) {
-  ExpectUnary("dropout", {4, 8}, {2, 4}, {{"is_test", false}});
+TEST(Dropout, RefusesAProbabilityAboveOne) {
   OpTest("dropout").Input("X", Iota({2})).Attr("dropout_prob", 1.5F).ExpectRefusal("dropout_prob");
 }
 

@@ -103,13 +103,6 @@ void ScaleKernel(const CPUContext& dev_ctx, const DenseTensor& x, const Scalar& 
   });
 }
 
-template <typename T>
-void DropoutKernel(const CPUContext& dev_ctx, const DenseTensor& x, float probability,
-                   DropoutMode mode, DenseTensor* out) {
-  const float kept = mode == DropoutMode::kDownscaleInInference ? 1 - probability : 1;
-  ScaleKernel<T>(dev_ctx, x, kept, 0, true, out);
-}
-
 // A bound that an integer type cannot hold is no bound.
 template <typename T>
 T ClipBound(const Scalar& bound) {
@@ -173,7 +166,6 @@ SKIFF_REGISTER_IN_BOTH_LAYOUTS(erf, (VectorKernel<T, Erf<T>, simd::Erf>), double
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(pow, PowKernel<T>, double, int, int64_t)
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(scale, ScaleKernel<T>, double, bool, uint8_t, int8_t, int16_t, int,
                                int64_t)
-SKIFF_REGISTER_IN_BOTH_LAYOUTS(dropout, DropoutKernel<T>, double)
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(clip, ClipKernel<T>, double, int, int64_t)
 
 }  // namespace skiff::phi

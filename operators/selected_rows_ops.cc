@@ -1,0 +1,37 @@
+// What Paddle's training programs do with sparse gradients before they clip them.
+#include "skiff/operators/selected_rows_ops.h"
+
+namespace skiff::operators {
+namespace {
+
+class MergeSelectedRowsOpMaker : public OpProtoAndCheckerMaker {
+  void Make() override {
+    AddInput("X", "A SelectedRows.");
+    AddOutput("Out", "A SelectedRows that names each row once, in rising order.");
+    AddComment("Adds up the rows that are named more than once.");
+  }
+};
+
+class GetTensorFromSelectedRowsOpMaker : public OpProtoAndCheckerMaker {
+  void Make() override {
+    AddInput("X", "A SelectedRows.");
+    AddOutput("Out", "Dense, with one row for each that X names.");
+    AddComment("The rows of X, without their positions.");
+    HasDataDependentShape();
+  }
+};
+
+}  // namespace
+
+void SparseIfAllOfXAre::operator()(framework::InferVarTypeContext* ctx) const {
+  phi::TensorType type = phi::TensorType::kSelectedRows;
+  for (const phi::MetaTensor* x : ctx->Inputs("X")) {
+    if (x->type() != phi::TensorType::kSelectedRows) type = phi::TensorType::kDense;
+  }
+  ctx->SetOutputType("Out", type);
+}
+
+REGISTER_OPERATOR(merge_selected_rows, MergeSelectedRowsOpMaker, SparseIfAllOfXAre);
+REGISTER_OPERATOR(get_tensor_from_selected_rows, GetTensorFromSelectedRowsOpMaker);
+
+}  // namespace skiff::operators

@@ -1,0 +1,7 @@
+#pragma once
+
+namespace skiff::phi {
+
+enum class Regularization { kNone, kL2Decay };
+
+}  // namespace skiff::phi
