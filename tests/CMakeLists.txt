@@ -23,9 +23,6 @@ if(GTest_FOUND)
   target_include_directories(skiff_test_support PUBLIC ${PROJECT_SOURCE_DIR} ${SKIFF_INCLUDE_DIR})
   target_compile_options(skiff_test_support PUBLIC -O0)
   target_link_libraries(skiff_test_support PUBLIC GTest::gtest hwy::hwy)
-  # So that it lists the instruction sets that the library is built for.
-  set_source_files_properties(support/matchers.cc PROPERTIES
-    COMPILE_DEFINITIONS $<TARGET_PROPERTY:skiff,COMPILE_DEFINITIONS>)
 
   # One binary: linking and starting many would cost more than running them.
   skiff_glob_sources(sources phi framework operators plugins)

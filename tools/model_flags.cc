@@ -41,6 +41,7 @@ Config MakeConfig(const Arguments& arguments) {
   config.SwitchIrOptim(!arguments.Has(kNoOptimize));
   if (arguments.Has(kDevice)) config.SetPlace(phi::ParsePlace(arguments.Value(kDevice)));
   config.SwitchFallback(!arguments.Has(kNoFallback));
+  config.EnableCheckNan(arguments.Has(kCheckNan));
   return config;
 }
 

@@ -12,6 +12,8 @@ inline constexpr Flag kLod = {"lod", "NAME=0,5,9",
                               "Its sequences' offsets. Repeat for further levels.", true};
 inline constexpr Flag kThreads = {"threads", "N", "Default: the cores that the process may use."};
 inline constexpr Flag kNoOptimize = {"no-optimize", nullptr, "Run every operator as written."};
+inline constexpr Flag kCheckNan = {"check-nan", nullptr,
+                                   "Stop at the first operator that makes a NaN or an infinity."};
 
 inline constexpr Flag kDevice = {"device", "NAME[:N]",
                                  "Run on a device: opencl, gpu:0. Default: cpu."};

@@ -6,9 +6,6 @@
 
 namespace skiff::testing {
 
-// It is the main binary that must run every operator.
-void NoteTested(const std::string& /*type*/) {}
-
 xpu::Control& Xpu() {
   static auto* control = reinterpret_cast<decltype(&XpuControl)>(
       dlsym(dlopen(SKIFF_XPU_PLUGIN, RTLD_NOW | RTLD_NOLOAD), "XpuControl"))();

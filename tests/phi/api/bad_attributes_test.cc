@@ -5,8 +5,9 @@
 #include <random>
 
 #include "skiff/framework/registry/op_info.h"
+#include "skiff/framework/testing/eager_call.h"
 #include "skiff/phi/core/kernel_factory.h"
-#include "tests/support/eager_call.h"
+#include "tests/support/op_test.h"
 
 namespace skiff::testing {
 namespace {

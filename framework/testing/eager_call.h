@@ -4,8 +4,8 @@
 #include <vector>
 
 #include "skiff/framework/registry/op_proto.h"
+#include "skiff/framework/testing/op_test.h"
 #include "skiff/phi/api/tensor.h"
-#include "tests/support/op_test.h"
 
 namespace skiff::testing {
 

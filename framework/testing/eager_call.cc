@@ -1,4 +1,4 @@
-#include "tests/support/eager_call.h"
+#include "skiff/framework/testing/eager_call.h"
 
 #include <deque>
 #include <map>

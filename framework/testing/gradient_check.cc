@@ -7,7 +7,9 @@
 #include "skiff/framework/builder/program_builder.h"
 #include "skiff/framework/executor/executor.h"
 #include "skiff/framework/registry/op_info.h"
-#include "tests/support/op_test.h"
+#include "skiff/framework/testing/coverage.h"
+#include "skiff/framework/testing/fault.h"
+#include "skiff/framework/testing/op_test.h"
 
 namespace skiff::testing {
 namespace {
@@ -149,7 +151,9 @@ class Problem {
 
 // Along some single elements, which show where a fault is, and along one direction through all.
 void CheckAgainstDifferences(Problem* problem, const std::string& input, const DenseTensor& grad) {
-  ASSERT_EQ(grad.dims(), problem->Value(input).dims()) << input;
+  PADDLE_ENFORCE_EQ(
+      grad.dims(), problem->Value(input).dims(),
+      Fault(Check::kGradient, "the gradient of %s has the shape %s", input, grad.dims()));
   const int64_t count = grad.numel();
   if (count == 0) return;
   const double* slopes = grad.data<double>();
@@ -161,36 +165,46 @@ void CheckAgainstDifferences(Problem* problem, const std::string& input, const D
     largest = std::max(largest, std::abs(slopes[i]));
     expected += slopes[i] * along[i];
   }
-  EXPECT_NEAR(expected, problem->Slope(input, direction),
-              kDifferenceTolerance * largest * std::sqrt(count))
-      << "the gradient of " << input << " along a random direction";
+  const double slope = problem->Slope(input, direction);
+  PADDLE_ENFORCE_LE(
+      std::abs(expected - slope), kDifferenceTolerance * largest * std::sqrt(count),
+      Fault(Check::kGradient,
+            "along a random direction, the gradient of %s is %f, and finite differences give %f",
+            input, expected, slope));
   const int64_t tried = std::min(count, kMostSingleElements);
   for (int64_t turn = 0; turn < tried; ++turn) {
     const int64_t i = tried == 1 ? 0 : turn * (count - 1) / (tried - 1);
     std::fill_n(along, count, 0);
     along[i] = 1;
-    ASSERT_NEAR(slopes[i], problem->Slope(input, direction), kDifferenceTolerance * largest)
-        << "element " << i << " of the gradient of " << input;
+    const double partial = problem->Slope(input, direction);
+    PADDLE_ENFORCE_LE(
+        std::abs(slopes[i] - partial), kDifferenceTolerance * largest,
+        Fault(Check::kGradient,
+              "element %d of the gradient of %s is %f, and finite differences give %f", i, input,
+              slopes[i], partial));
   }
 }
 
 }  // namespace
 
 void OpTest::CheckGrad(const Names& inputs, const Names& outputs) {
-  SCOPED_TRACE("the gradient of " + case_.type);
   const Names targets = outputs.empty() ? DefaultOutputs(case_.type) : outputs;
   Problem exact(case_, DataType::FLOAT64, inputs, targets);
   const FeedMap reference = exact.Gradients(exact.inputs(), {.optimize = false});
-  ASSERT_GE(reference.size(), inputs.empty() ? 1 : exact.inputs().size()) << "one is missing";
+  PADDLE_ENFORCE_GE(reference.size(), inputs.empty() ? 1 : exact.inputs().size(),
+                    Fault(Check::kGradient, "an input of %s gets no gradient", case_.type));
   for (const auto& [input, grad] : reference) CheckAgainstDifferences(&exact, input, grad);
-  if (::testing::Test::HasFailure()) return;
 
   Problem single(case_, DataType::FLOAT32, inputs, targets);
   const auto compare = [&](const Names& wanted, const PrepareOptions& options) {
     for (const auto& [input, grad] : single.Gradients(wanted, options)) {
-      EXPECT_TRUE(TensorsMatch(grad, Converted(reference.at(input), grad.dtype()), case_.tolerance))
-          << phi::Format("of %s, among %s, on %s in %s, with passes %s", input, wanted,
-                         options.place, options.preferred_layout, options.optimize ? "on" : "off");
+      const std::string mismatch =
+          Mismatch(grad, Converted(reference.at(input), grad.dtype()), case_.tolerance);
+      PADDLE_ENFORCE(
+          mismatch.empty(),
+          Fault(Check::kGradient, "%s's gradient of %s, among %s, on %s in %s, with passes %s: %s",
+                case_.type, input, wanted, options.place, options.preferred_layout,
+                options.optimize ? "on" : "off", mismatch));
     }
   };
   for (const phi::Place place : TestedPlaces()) {

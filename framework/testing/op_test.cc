@@ -1,16 +1,13 @@
-#include "tests/support/op_test.h"
-
-#include <cmath>
-#include <cstdlib>
-#include <set>
-#include <sstream>
+#include "skiff/framework/testing/op_test.h"
 
 #include "skiff/framework/builder/program_builder.h"
 #include "skiff/framework/executor/executor.h"
 #include "skiff/framework/registry/op_info.h"
+#include "skiff/framework/testing/coverage.h"
+#include "skiff/framework/testing/eager_call.h"
+#include "skiff/framework/testing/fault.h"
 #include "skiff/phi/core/kernel_factory.h"
 #include "skiff/phi/infermeta/common.h"
-#include "tests/support/eager_call.h"
 
 namespace skiff::testing {
 namespace {
@@ -21,6 +18,12 @@ using phi::DataLayout;
 
 std::string InputName(size_t index) { return phi::Format("in%d", index); }
 std::string OutputName(size_t index) { return phi::Format("out%d", index); }
+
+void ExpectMatch(const DenseTensor& got, const DenseTensor& want, double tolerance,
+                 const std::string& what) {
+  const std::string mismatch = Mismatch(got, want, tolerance);
+  PADDLE_ENFORCE(mismatch.empty(), phi::errors::PreconditionNotMet("%s: %s", what, mismatch));
+}
 
 // The case as a program. Input `blurred_input` is declared with `blurred_axis` unknown.
 ProgramBuilder Build(const Case& test, size_t blurred_input = -1, int blurred_axis = 0) {
@@ -78,18 +81,17 @@ class Trial {
   }
 
   void Check() {
-    SCOPED_TRACE(test_.type + " " + ToString(key()));
+    const std::string kernel = test_.type + " " + ToString(key());
     for (int run = 0; run < 2; ++run) {
       const std::vector<DenseTensor> results = Run();
       for (size_t i = 0; i < test_.outputs.size(); ++i) {
-        EXPECT_TRUE(TensorsMatch(results[i], test_.outputs[i].tensor, test_.tolerance))
-            << "in output " << test_.outputs[i].slot << " of run " << run;
+        ExpectMatch(results[i], test_.outputs[i].tensor, test_.tolerance,
+                    phi::Format("output %s of %s, in run %d", test_.outputs[i].slot, kernel, run));
       }
-      if (::testing::Test::HasFailure()) return;
     }
     for (size_t i = 0; i < test_.inputs.size(); ++i) {
-      EXPECT_TRUE(TensorsMatch(feeds_[InputName(i)], test_.inputs[i].tensor, 0))
-          << "input " << test_.inputs[i].slot << " was changed";
+      ExpectMatch(feeds_[InputName(i)], test_.inputs[i].tensor, 0,
+                  phi::Format("%s changed its input %s", kernel, test_.inputs[i].slot));
     }
   }
 
@@ -104,7 +106,7 @@ bool CanHold(const DenseTensor& tensor, DataType dtype) {
   if (tensor.dtype() == DataType::BOOL || dtype == DataType::BOOL) return false;
   if (phi::IsInteger(tensor.dtype()) && !phi::IsInteger(dtype)) return false;
   const DenseTensor back = Converted(Converted(tensor, dtype), tensor.dtype());
-  return TensorsMatch(back, tensor, dtype == DataType::FLOAT32 ? 1e-7 : 0);
+  return Mismatch(back, tensor, dtype == DataType::FLOAT32 ? 1e-7 : 0).empty();
 }
 
 // The case with every tensor of dtype `from` converted, unless that would change a value.
@@ -126,8 +128,8 @@ std::optional<Case> InDtype(Case test, DataType from, DataType to) {
 void CheckEagerCall(const Case& test) {
   const std::vector<DenseTensor> results = RunEagerly(test);
   for (size_t i = 0; i < results.size(); ++i) {
-    EXPECT_TRUE(TensorsMatch(results[i], test.outputs[i].tensor, test.tolerance))
-        << "in output " << test.outputs[i].slot << " of an eager call of " << test.type;
+    ExpectMatch(results[i], test.outputs[i].tensor, test.tolerance,
+                phi::Format("output %s of an eager call of %s", test.outputs[i].slot, test.type));
   }
 }
 
@@ -138,9 +140,10 @@ void CheckStaticShapes(const Case& test) {
       const DDim& inferred = builder.Var(OutputName(i)).GetShape();
       const DDim& actual = test.outputs[i].tensor.dims();
       const bool only_a_guess = inferred == DDim::Filled(inferred.size(), phi::kUnknownDim);
-      EXPECT_TRUE(only_a_guess || phi::MayEqual(inferred, actual))
-          << phi::Format("before running, %s of %s seems to be %s, but it is %s",
-                         test.outputs[i].slot, test.type, inferred, actual);
+      PADDLE_ENFORCE(
+          only_a_guess || phi::MayEqual(inferred, actual),
+          Fault(Check::kInferMeta, "before running, %s of %s seems to be %s, but it is %s",
+                test.outputs[i].slot, test.type, inferred, actual));
     }
   };
   check(-1, 0);
@@ -150,26 +153,6 @@ void CheckStaticShapes(const Case& test) {
 }
 
 }  // namespace
-
-DenseTensor Converted(const DenseTensor& tensor, DataType dtype) {
-  DenseTensor result(dtype, tensor.dims());
-  result.set_lod(tensor.lod());
-  for (int64_t i = 0; i < tensor.numel(); ++i) SetElement(GetElement(tensor, i), i, &result);
-  return result;
-}
-
-const std::vector<phi::Place>& TestedPlaces() {
-  static const std::vector<phi::Place> places = [] {
-    std::vector<phi::Place> found = {phi::CPUPlace()};
-    const char* devices = std::getenv("SKIFF_TEST_DEVICES");
-    std::istringstream names(devices != nullptr ? devices : "");
-    for (std::string name; std::getline(names, name, ',');) {
-      found.push_back(phi::GetAllocator(phi::ParsePlace(name)).place());
-    }
-    return found;
-  }();
-  return places;
-}
 
 OpTest::OpTest(std::string type) { case_.type = std::move(type); }
 
@@ -201,7 +184,7 @@ OpTest& OpTest::OnlyTheseDtypes() {
 }
 
 void OpTest::Run() {
-  ASSERT_FALSE(case_.outputs.empty()) << "the case expects nothing";
+  PADDLE_ENFORCE(!case_.outputs.empty(), phi::errors::InvalidArgument("the case expects nothing"));
   NoteTested(case_.type);
   CheckStaticShapes(case_);
   CheckEagerCall(case_);
@@ -229,7 +212,9 @@ void OpTest::Run() {
 }
 
 void OpTest::ExpectRefusal(const std::string& pattern) {
-  EXPECT_TRUE(Refuses([&] { Trial(case_, DataLayout::NCHW).Run(); }, pattern)) << case_.type;
+  const std::string missing =
+      MissingRefusal([&] { Trial(case_, DataLayout::NCHW).Run(); }, pattern);
+  PADDLE_ENFORCE(missing.empty(), phi::errors::PreconditionNotMet("%s: %s", case_.type, missing));
 }
 
 }  // namespace skiff::testing
