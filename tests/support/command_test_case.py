@@ -11,6 +11,7 @@ import numpy as np
 ROOT = Path(__file__).resolve().parents[2]
 BIN = Path(os.environ.get("SKIFF_BIN", ROOT / "build/bin"))
 DIGITS = ROOT / "examples/digits"
+MPIRUN = ROOT / "tests/support/mpirun.sh"
 
 DTYPES = {
     "bool": "BOOL",
@@ -82,7 +83,14 @@ class CommandTestCase(unittest.TestCase):
         return f"--input={name}={path}"
 
     def call(self, *words, status=0):
-        command = [BIN / self.executable, *words]
+        return self.execute([BIN / self.executable, *words], status)
+
+    def call_ranks(self, *ranks, link="shm", status=0):
+        """One job under mpirun, over "shm" or "tcp". Each of `ranks` is one rank's list of words."""
+        parts = [[":", "-n", "1", BIN / self.executable, *words] for words in ranks]
+        return self.execute([MPIRUN, link, *[word for part in parts for word in part][1:]], status)
+
+    def execute(self, command, status):
         done = subprocess.run(
             command, cwd=self.scratch, capture_output=True, text=True, timeout=300
         )
