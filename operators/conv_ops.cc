@@ -66,13 +66,30 @@ class ConvTransposeOpMaker : public ConvOpMakerBase {
   }
 };
 
+class ConvGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    GradOpProtoMaker::Make();
+    CountsFlops([](const OperatorContext& ctx) {
+      const bool transposed = ctx.Type().ends_with("transpose_grad");
+      return (ctx.HasOutput("Input@GRAD") + ctx.HasOutput("Filter@GRAD")) *
+             ConvGradFlops(ctx, transposed);
+    });
+  }
+};
+
 }  // namespace
 
 REGISTER_OPERATOR(conv2d, ConvOpMaker<2>);
+REGISTER_OPERATOR(conv2d_grad, ConvGradOpMaker);
 REGISTER_OPERATOR(depthwise_conv2d, ConvOpMaker<2>);
+REGISTER_OPERATOR(depthwise_conv2d_grad, ConvGradOpMaker);
 REGISTER_OPERATOR(conv3d, ConvOpMaker<3>);
+REGISTER_OPERATOR(conv3d_grad, ConvGradOpMaker);
 REGISTER_OPERATOR(conv2d_transpose, ConvTransposeOpMaker<2>);
+REGISTER_OPERATOR(conv2d_transpose_grad, ConvGradOpMaker);
 REGISTER_OPERATOR(depthwise_conv2d_transpose, ConvTransposeOpMaker<2>);
+REGISTER_OPERATOR(depthwise_conv2d_transpose_grad, ConvGradOpMaker);
 REGISTER_OPERATOR(conv3d_transpose, ConvTransposeOpMaker<3>);
+REGISTER_OPERATOR(conv3d_transpose_grad, ConvGradOpMaker);
 
 }  // namespace skiff::operators

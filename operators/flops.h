@@ -24,6 +24,11 @@ inline double ConvFlops(const OperatorContext& ctx) {
 inline double ConvTransposeFlops(const OperatorContext& ctx) {
   return 2 * Elements(ctx.Input("Input")) * Elements(ctx.Input("Filter"), 1);
 }
+// Of either gradient of a convolution.
+inline double ConvGradFlops(const OperatorContext& ctx, bool transposed) {
+  return 2 * Elements(ctx.Input(transposed ? "Input" : "Output@GRAD")) *
+         Elements(ctx.Input("Filter"), 1);
+}
 
 // Of a product whose every output element sums `depth` terms.
 inline double ProductFlops(const phi::MetaTensor& out, int64_t depth) {

@@ -86,12 +86,30 @@ class FcOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
+class FcGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward("Input");
+    AddForward("W");
+    AddForward("Bias").ReadsOnlyMeta();
+    AddForward("Out");
+    AddOutputGrad("Out");
+    AddInputGrad("Input");
+    AddInputGrad("W");
+    AddInputGrad("Bias");
+  }
+};
+
 }  // namespace
 
 REGISTER_OPERATOR(matmul, MatmulOpMaker);
+REGISTER_OPERATOR(matmul_grad, GradOpProtoMaker);
 REGISTER_OPERATOR(matmul_v2, MatmulOpMaker);
+REGISTER_OPERATOR(matmul_v2_grad, GradOpProtoMaker);
 REGISTER_OPERATOR(bmm, BmmOpMaker);
+REGISTER_OPERATOR(bmm_grad, GradOpProtoMaker);
 REGISTER_OPERATOR(mul, MulOpMaker);
+REGISTER_OPERATOR(mul_grad, GradOpProtoMaker);
 REGISTER_OPERATOR(fc, FcOpMaker);
+REGISTER_OPERATOR(fc_grad, FcGradOpMaker);
 
 }  // namespace skiff::operators

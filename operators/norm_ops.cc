@@ -57,6 +57,40 @@ class BatchNormOpMaker : public NormOpMaker {
   }
 };
 
+class BatchNormGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward("X");
+    AddForward("Scale");
+    AddForward("Bias").ReadsOnlyMeta();
+    AddForward("Mean").AsDispensable();
+    AddForward("Variance").AsDispensable();
+    AddForward("SavedMean");
+    AddForward("SavedVariance");
+    AddOutputGrad("Y");
+    AddInputGrad("X").MayOverwrite("Y@GRAD");
+    AddInputGrad("Scale");
+    AddInputGrad("Bias");
+    CountsFlops(kNormalizationFlops);
+    // Paddle names the saved statistics even where nothing has written them.
+    SetUpgrade([](OpDesc* op) {
+      if (!op->HasAttr("is_test") || !op->GetAttr("is_test").As<bool>()) return;
+      op->RemoveInput("SavedMean");
+      op->RemoveInput("SavedVariance");
+    });
+  }
+};
+
+// In training, the saved statistics say all. To read the running ones as they were before the
+// update would take a copy of them.
+class BatchNormGradMaker : public framework::DefaultGradOpMaker {
+  void Apply(GradOpPtr<OpDesc> op) const override {
+    DefaultGradOpMaker::Apply(op);
+    if (GetAttr("is_test").As<bool>()) return;
+    op->RemoveInput("Mean");
+    op->RemoveInput("Variance");
+  }
+};
+
 class LayerNormOpMaker : public NormOpMaker {
   void Make() override {
     AddInput("X", "Of rank 1 or more.");
@@ -110,8 +144,10 @@ class InstanceNormOpMaker : public NormOpMaker {
 
 }  // namespace
 
-REGISTER_OPERATOR(batch_norm, BatchNormOpMaker);
-REGISTER_OPERATOR(sync_batch_norm, BatchNormOpMaker);
+REGISTER_OPERATOR(batch_norm, BatchNormOpMaker, BatchNormGradMaker);
+REGISTER_OPERATOR(batch_norm_grad, BatchNormGradOpMaker);
+REGISTER_OPERATOR(sync_batch_norm, BatchNormOpMaker, BatchNormGradMaker);
+REGISTER_OPERATOR(sync_batch_norm_grad, BatchNormGradOpMaker);
 REGISTER_OPERATOR(layer_norm, LayerNormOpMaker);
 REGISTER_OPERATOR(group_norm, GroupNormOpMaker);
 REGISTER_OPERATOR(instance_norm, InstanceNormOpMaker);

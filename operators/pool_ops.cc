@@ -66,11 +66,33 @@ class MaxPoolWithIndexOpMaker : public PoolOpMakerBase {
   }
 };
 
+class PoolGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward("X");
+    AddForward("Out");
+    AddOutputGrad("Out");
+    AddInputGrad("X");
+  }
+};
+
+class MaxPoolWithIndexGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward("X").ReadsOnlyMeta();
+    AddForward("Mask");
+    AddOutputGrad("Out");
+    AddInputGrad("X");
+  }
+};
+
 }  // namespace
 
 REGISTER_OPERATOR(pool2d, PoolOpMaker<2>);
+REGISTER_OPERATOR(pool2d_grad, PoolGradOpMaker);
 REGISTER_OPERATOR(pool3d, PoolOpMaker<3>);
+REGISTER_OPERATOR(pool3d_grad, PoolGradOpMaker);
 REGISTER_OPERATOR(max_pool2d_with_index, MaxPoolWithIndexOpMaker<2>);
+REGISTER_OPERATOR(max_pool2d_with_index_grad, MaxPoolWithIndexGradOpMaker);
 REGISTER_OPERATOR(max_pool3d_with_index, MaxPoolWithIndexOpMaker<3>);
+REGISTER_OPERATOR(max_pool3d_with_index_grad, MaxPoolWithIndexGradOpMaker);
 
 }  // namespace skiff::operators

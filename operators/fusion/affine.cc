@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "skiff/phi/infermeta/batch_norm.h"
 #include "skiff/phi/infermeta/unary.h"
 
 namespace skiff::operators {
@@ -82,8 +83,8 @@ std::optional<Affine> OfChannelOperator(const Node& node, const Value& x, Channe
   if (node.type() == "affine_channel") return affine;
 
   const bool uses_stored_statistics =
-      node.Attr<bool>("use_global_stats") ||
-      (node.Attr<bool>("is_test") && !node.Attr<bool>("trainable_statistics"));
+      phi::UsesStoredStatistics(node.Attr<bool>("is_test"), node.Attr<bool>("use_global_stats"),
+                                node.Attr<bool>("trainable_statistics"));
   const auto mean = input("Mean", 0);
   const auto variance = input("Variance", 1);
   if (!uses_stored_statistics || !mean || !variance) return std::nullopt;

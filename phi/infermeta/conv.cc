@@ -53,6 +53,12 @@ void SetOutput(const ConvGeometry& conv, const MetaTensor& input, DataFormat for
 
 }  // namespace
 
+ConvGeometry Reversed(ConvGeometry conv) {
+  std::swap(conv.in_channels, conv.out_channels);
+  for (WindowAxis& axis : conv.axes) std::swap(axis.input, axis.output);
+  return conv;
+}
+
 ConvGeometry MakeConvGeometry(const MetaTensor& input, const MetaTensor& filter, int groups,
                               const std::vector<int>& strides, const std::vector<int>& dilations,
                               const std::vector<int>& paddings, PaddingAlgorithm algorithm,

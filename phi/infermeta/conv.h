@@ -24,6 +24,10 @@ struct ConvGeometry {
   const WindowAxis& width() const { return axes[2]; }
 };
 
+// The same windows and filter, with input and output exchanged. That turns an ordinary convolution
+// into a transposed one and back, and each gives the gradient of the other's input.
+ConvGeometry Reversed(ConvGeometry conv);
+
 // Both refuse tensors and attributes that do not fit together. Neither allocates.
 ConvGeometry MakeConvGeometry(const MetaTensor& input, const MetaTensor& filter, int groups,
                               const std::vector<int>& strides, const std::vector<int>& dilations,

@@ -1,3 +1,4 @@
+#include "skiff/phi/infermeta/batch_norm.h"
 #include "skiff/phi/infermeta/common.h"
 
 namespace skiff::phi {
@@ -33,6 +34,32 @@ void BatchNormInferMeta(const MetaTensor& x, const MetaTensor* scale, const Meta
   for (MetaTensor* statistic : {mean_out, variance_out, saved_mean, saved_variance}) {
     SetMeta(statistic, x.dtype(), {mean.numel()});
   }
+}
+
+void BatchNormGradInferMeta(const MetaTensor& x, const MetaTensor* scale, const MetaTensor* bias,
+                            const MetaTensor* mean, const MetaTensor* variance,
+                            const MetaTensor* saved_mean, const MetaTensor* saved_variance,
+                            const MetaTensor& y_grad, bool is_test, float /*momentum*/,
+                            float /*epsilon*/, DataFormat format, bool use_global_stats,
+                            bool trainable_statistics, MetaTensor* x_grad, MetaTensor* scale_grad,
+                            MetaTensor* bias_grad) {
+  const int64_t channels = CheckPerChannel(x, scale, bias, format);
+  CheckParameter("Mean", mean, x, channels);
+  CheckParameter("Variance", variance, x, channels);
+  CheckParameter("SavedMean", saved_mean, x, channels);
+  CheckParameter("SavedVariance", saved_variance, x, channels);
+  CheckDims("Y@GRAD", y_grad, x.dims());
+  CheckDataType("Y@GRAD", y_grad, x.dtype());
+  PADDLE_ENFORCE(
+      (mean == nullptr) == (variance == nullptr) &&
+          (saved_mean == nullptr) == (saved_variance == nullptr),
+      errors::InvalidArgument("each mean needs its variance, and each variance its mean"));
+  PADDLE_ENFORCE(mean != nullptr || saved_mean != nullptr ||
+                     !UsesStoredStatistics(is_test, use_global_stats, trainable_statistics),
+                 errors::NotFound("the running statistics, Mean and Variance, are missing"));
+  if (x_grad != nullptr) x_grad->share_meta(x);
+  SetMeta(scale_grad, x.dtype(), scale != nullptr ? scale->dims() : DDim{channels});
+  SetMeta(bias_grad, x.dtype(), bias != nullptr ? bias->dims() : DDim{channels});
 }
 
 void LayerNormInferMeta(const MetaTensor& x, const MetaTensor* scale, const MetaTensor* bias,
@@ -71,6 +98,7 @@ void InstanceNormInferMeta(const MetaTensor& x, const MetaTensor* scale, const M
 }  // namespace
 
 PD_REGISTER_INFER_META_FN(batch_norm, BatchNormInferMeta);
+PD_REGISTER_INFER_META_FN(batch_norm_grad, BatchNormGradInferMeta);
 PD_REGISTER_INFER_META_FN(layer_norm, LayerNormInferMeta);
 PD_REGISTER_INFER_META_FN(group_norm, GroupNormInferMeta);
 PD_REGISTER_INFER_META_FN(instance_norm, InstanceNormInferMeta);

@@ -2,6 +2,7 @@
 // group of each sample, and a scale and a bias for each of the groups * width channels.
 #include "plugins/portable/items/norm.h"
 #include "plugins/portable/reduce.h"
+#include "skiff/phi/infermeta/batch_norm.h"
 
 namespace skiff::phi::portable {
 namespace {
@@ -67,7 +68,7 @@ void BatchNormKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTe
                      DenseTensor* saved_variance) {
   const auto [before, channels, after] = SplitAtAxis(x, ChannelAxis(format, x.rank()));
   Norm<T> norm(dev_ctx, x, {1, before, channels, 1, after}, epsilon);
-  const bool inference = use_global_stats || (is_test && !trainable_statistics);
+  const bool inference = UsesStoredStatistics(is_test, use_global_stats, trainable_statistics);
   const bool has_spread = x.numel() > channels;
   inference || !has_spread ? norm.Assume(mean, variance) : norm.Measure();
   if (inference || has_spread) {

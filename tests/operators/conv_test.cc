@@ -146,5 +146,63 @@ TEST(ConvTranspose, RefusesSizesThatDoNotFit) {
       .ExpectRefusal("exceeds the output's size");
 }
 
+struct ConvCase {
+  DDim input;
+  DDim filter;
+  framework::AttributeMap attrs = {};
+};
+
+void CheckGradients(const char* type, const std::vector<ConvCase>& cases) {
+  for (const auto& [input, filter, attrs] : cases) {
+    SCOPED_TRACE(phi::Format("%s by %s", input, filter));
+    OpTest test(type);
+    test.Input("Input", Random(input, 1)).Input("Filter", Random(filter, 2));
+    for (const auto& [name, value] : attrs) test.Attr(name, value);
+    test.CheckGrad({"Input", "Filter"});
+  }
+}
+
+TEST(ConvGrad, FollowsEveryAttribute) {
+  CheckGradients(
+      "conv2d",
+      {{{2, 3, 5, 6}, {4, 3, 3, 3}, {{"paddings", Ints{1, 1}}}},
+       {{2, 4, 7, 6},
+        {6, 2, 3, 2},
+        {{"groups", 2}, {"strides", Ints{2, 3}}, {"paddings", Ints{2, 0, 1, 3}}}},
+       {{1, 2, 8, 7}, {3, 2, 2, 3}, {{"dilations", Ints{3, 2}}, {"strides", Ints{2, 2}}}},
+       {{1, 2, 4, 5}, {3, 2, 1, 2}, {{"paddings", Ints{2, 3}}}},
+       {{2, 5, 6, 2},
+        {3, 2, 3, 3},
+        {{"data_format", "NHWC"}, {"padding_algorithm", "SAME"}, {"dilations", Ints{2, 2}}}},
+       {{0, 2, 3, 3}, {2, 2, 2, 2}}});
+  CheckGradients("depthwise_conv2d",
+                 {{{2, 3, 5, 5}, {3, 1, 3, 3}, {{"groups", 3}, {"strides", Ints{2, 1}}}},
+                  {{1, 2, 4, 4}, {4, 1, 2, 2}, {{"groups", 2}}}});
+  CheckGradients("conv3d", {{{2, 2, 4, 3, 4},
+                             {2, 2, 2, 2, 3},
+                             {{"strides", Ints{2, 1, 1}}, {"paddings", Ints{0, 1, 1}}}}});
+}
+
+TEST(ConvTransposeGrad, FollowsEveryAttribute) {
+  CheckGradients(
+      "conv2d_transpose",
+      {{{2, 3, 3, 4}, {3, 2, 2, 2}, {{"strides", Ints{2, 2}}}},
+       {{1, 4, 3, 3},
+        {4, 3, 3, 2},
+        {{"groups", 2},
+         {"dilations", Ints{3, 1}},
+         {"output_padding", Ints{2, 0}},
+         {"paddings", Ints{1, 0}}}},
+       {{1, 3, 2, 2},
+        {2, 2, 3, 3},
+        {{"data_format", "NHWC"}, {"padding_algorithm", "SAME"}, {"strides", Ints{2, 3}}}}});
+  CheckGradients("depthwise_conv2d_transpose",
+                 {{{1, 3, 2, 3},
+                   {3, 1, 3, 3},
+                   {{"groups", 3}, {"strides", Ints{2, 2}}, {"output_size", Ints{6, 7}}}}});
+  CheckGradients("conv3d_transpose",
+                 {{{1, 2, 2, 2, 3}, {2, 3, 2, 1, 2}, {{"strides", Ints{2, 1, 2}}}}});
+}
+
 }  // namespace
 }  // namespace skiff::testing

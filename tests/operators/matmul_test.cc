@@ -114,5 +114,62 @@ TEST(Fc, IgnoresThePaddingOfItsWeights) {
       .Run();
 }
 
+OpTest& WithOperands(OpTest&& test, const DDim& x, const DDim& y) {
+  return test.Input("X", Random(x, 1)).Input("Y", Random(y, 2));
+}
+
+TEST(MatmulGrad, SumsOverBroadcastBatchesWithAnyTransposes) {
+  const std::vector<std::pair<DDim, DDim>> batches = {
+      {{}, {}}, {{2}, {}}, {{}, {2}}, {{2, 1}, {3}}, {{0}, {1}}};
+  for (const auto& [x_batch, y_batch] : batches) {
+    for (const int turned : {0, 1, 2, 3}) {
+      DDim x = x_batch;
+      DDim y = y_batch;
+      x.Append(turned & 1 ? DDim{3, 2} : DDim{2, 3});
+      y.Append(turned & 2 ? DDim{4, 3} : DDim{3, 4});
+      SCOPED_TRACE(phi::Format("%s by %s", x, y));
+      WithOperands(OpTest("matmul_v2"), x, y)
+          .Attr("trans_x", (turned & 1) != 0)
+          .Attr("trans_y", (turned & 2) != 0)
+          .CheckGrad({"X", "Y"});
+    }
+  }
+}
+
+TEST(MatmulGrad, TakesVectors) {
+  for (const char* type : {"matmul_v2", "matmul"}) {
+    WithOperands(OpTest(type), {3}, {3}).CheckGrad({"X", "Y"});
+    WithOperands(OpTest(type), {2, 4, 3}, {3}).CheckGrad({"X", "Y"});
+    WithOperands(OpTest(type), {3}, {2, 3, 4}).CheckGrad({"X", "Y"});
+  }
+  WithOperands(OpTest("matmul"), {3}, {4})
+      .Attr("transpose_X", true)
+      .Attr("transpose_Y", true)
+      .Attr("alpha", -0.5F)
+      .CheckGrad({"X", "Y"});
+}
+
+TEST(MatmulGrad, AddsUpManyRowsInOddTiles) {
+  WithOperands(OpTest("matmul_v2"), {3, 401, 13}, {13, 19}).CheckGrad({"X", "Y"});
+  WithOperands(OpTest("matmul_v2"), {5, 7}, {7, 83}).CheckGrad({"X", "Y"});
+}
+
+TEST(MatmulGrad, ServesTheOlderProducts) {
+  WithOperands(OpTest("bmm"), {2, 3, 4}, {2, 4, 5}).CheckGrad({"X", "Y"});
+  WithOperands(OpTest("mul"), {2, 3, 2, 2}, {2, 2, 5})
+      .Attr("x_num_col_dims", 2)
+      .Attr("y_num_col_dims", 2)
+      .CheckGrad({"X", "Y"});
+  for (const bool padded : {false, true}) {
+    OpTest("fc")
+        .Input("Input", Random({3, 2, 2}, 1))
+        .Input("W", Random(padded ? DDim{8, 9} : DDim{4, 5}, 2))
+        .Input("Bias", Random({5}, 3))
+        .Attr("activation_type", padded ? "" : "relu")
+        .Attr("padding_weights", padded)
+        .CheckGrad({"Input", "W", "Bias"});
+  }
+}
+
 }  // namespace
 }  // namespace skiff::testing

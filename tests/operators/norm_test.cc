@@ -89,6 +89,42 @@ TEST(BatchNorm, RefusesStatisticsThatDoNotFit) {
       .ExpectRefusal("Mean must have 3 element");
 }
 
+TEST(BatchNormGrad, FollowsTheStatisticsThatWereUsed) {
+  const std::vector<framework::AttributeMap> modes = {
+      {},
+      {{"is_test", true}},
+      {{"use_global_stats", true}},
+      {{"is_test", true}, {"trainable_statistics", true}}};
+  for (const auto& attrs : modes) {
+    OpTest test("batch_norm");
+    for (const auto& [name, value] : attrs) test.Attr(name, value);
+    WithRunningStatistics(std::move(test))
+        .Input("X", Random({3, 2, 2, 5}, 1))
+        .Input("Scale", Random({2}, 2))
+        .Input("Bias", Random({2}, 3))
+        .CheckGrad({"X", "Scale", "Bias"});
+  }
+}
+
+TEST(BatchNormGrad, TakesAnyShapeAndNeedsNoScaleOrBias) {
+  for (const DDim& dims : {DDim{7, 19}, DDim{1, 19}, DDim{0, 19}, DDim{3, 101, 19}}) {
+    OpTest("sync_batch_norm")
+        .Input("X", Random(dims, 1, 4, 6))
+        .Input("Mean", Random({19}, 2))
+        .Input("Variance", Random({19}, 3, 1, 2))
+        .Attr("data_layout", "NHWC")
+        .CheckGrad({"X"});
+  }
+}
+
+TEST(BatchNormGrad, RefusesToGoWithoutTheRunningStatisticsThatItNeeds) {
+  OpTest("batch_norm_grad")
+      .Input("X", Iota({2, 2}))
+      .Input("Y@GRAD", Iota({2, 2}))
+      .Attr("is_test", true)
+      .ExpectRefusal("Mean and Variance, are missing");
+}
+
 TEST(LayerNorm, ScalesAndShiftsEachElementOfARow) {
   OpTest("layer_norm")
       .Input("X", Tensor<float>({2, 2, 2}, {0, 0, 4, 4, 9, 1, 9, 1}))

@@ -138,5 +138,53 @@ TEST(MaxPoolWithIndex, CountsPositionsWithinEachChannel) {
       .Run();
 }
 
+TEST(PoolGrad, FollowsEveryKindOfWindow) {
+  const std::vector<framework::AttributeMap> variants = {
+      {},
+      {{"paddings", Ints{1, 0, 0, 1}}, {"exclusive", false}},
+      {{"paddings", Ints{1, 1}}, {"ceil_mode", true}},
+      {{"padding_algorithm", "SAME"}, {"data_format", "NHWC"}},
+      {{"adaptive", true}},
+      {{"global_pooling", true}}};
+  for (const char* type : {"max", "avg"}) {
+    for (const auto& attrs : variants) {
+      OpTest test("pool2d");
+      for (const auto& [name, value] : attrs) test.Attr(name, value);
+      Pooling(std::move(test), type, {3, 2}, {2, 3})
+          .Input("X", Random({2, 9, 8, 7}, 1))
+          .CheckGrad();
+    }
+    Pooling(OpTest("pool3d"), type, {2, 2, 3}, {1, 2, 2})
+        .Input("X", Random({1, 2, 3, 4, 5}, 2))
+        .CheckGrad();
+  }
+}
+
+TEST(PoolGrad, GivesATieToTheFirstMaximumOfEachWindow) {
+  Pooling(OpTest("pool2d_grad"), "max", {2, 2}, {1, 1})
+      .Input("X", Tensor<float>({1, 2, 2, 3}, {0, 5, 5, 5, 5, 0, 1, 1, 1, 1, 1, 1}))
+      .Input("Out", Tensor<float>({1, 2, 1, 2}, {5, 5, 1, 1}))
+      .Input("Out@GRAD", Iota({1, 2, 1, 2}, 1))
+      .Expect("X@GRAD", Tensor<float>({1, 2, 2, 3}, {0, 3, 0, 0, 0, 0, 3, 4, 0, 0, 0, 0}))
+      .Run();
+}
+
+TEST(PoolGrad, FollowsTheMaskAndRefusesOneThatLeavesTheImage) {
+  OpTest("max_pool2d_with_index")
+      .Input("X", Random({2, 2, 4, 5}, 1))
+      .Attr("ksize", Ints{2, 3})
+      .CheckGrad();
+  OpTest("max_pool3d_with_index")
+      .Input("X", Random({1, 2, 3, 3, 3}, 1))
+      .Attr("ksize", Ints{2, 2, 2})
+      .CheckGrad();
+  OpTest("max_pool2d_with_index_grad")
+      .Input("X", Iota({1, 1, 2, 2}))
+      .Input("Mask", Tensor<int>({1, 1, 1, 1}, {4}))
+      .Input("Out@GRAD", Iota({1, 1, 1, 1}))
+      .Attr("ksize", Ints{2, 2})
+      .ExpectRefusal("Mask has the position 4");
+}
+
 }  // namespace
 }  // namespace skiff::testing

@@ -87,7 +87,7 @@ void Convolve(const CPUContext& dev_ctx, const ConvGeometry& conv, bool transpos
               DenseTensor* out) {
   T* y = dev_ctx.Alloc<T>(out);
   std::fill_n(y, out->numel(), T{0});
-  if (input.numel() == 0) return;
+  if (input.numel() == 0 || out->numel() == 0) return;
   const T* x = input.data<T>();
   const T* w = filter.data<T>();
   const ConvAddressing at{conv, transposed, format, ToImageAxes(Strides(input), format),
@@ -109,6 +109,39 @@ void Convolve(const CPUContext& dev_ctx, const ConvGeometry& conv, bool transpos
       }
     }
   });
+}
+
+// Of an ordinary convolution: the same products, with the output's gradient in place of the filter.
+template <typename T>
+void FilterGradient(const CPUContext& dev_ctx, const ConvGeometry& conv, DataFormat format,
+                    const DenseTensor& input, const DenseTensor& out_grad,
+                    DenseTensor* filter_grad) {
+  T* dw = dev_ctx.Alloc<T>(filter_grad);
+  std::fill_n(dw, filter_grad->numel(), T{0});
+  if (input.numel() == 0 || out_grad.numel() == 0) return;
+  const T* x = input.data<T>();
+  const T* dy = out_grad.data<T>();
+  const ConvAddressing at{conv, /*transposed=*/false, format, ToImageAxes(Strides(input), format),
+                          ToImageAxes(Strides(out_grad), format)};
+  ScratchGuard scratch(dev_ctx);
+  auto* sums = scratch.Alloc<double>(filter_grad->numel());
+  std::fill_n(sums, filter_grad->numel(), 0.0);
+
+  const int64_t cost = out_grad.numel() / conv.out_channels * at.group_inputs() * at.taps();
+  dev_ctx.ParallelFor(conv.out_channels, cost, [&](int64_t begin, int64_t end) {
+    for (int64_t plane = begin * conv.batch; plane < end * conv.batch; ++plane) {
+      const auto channel = at.ChannelStart(plane % conv.batch, plane / conv.batch);
+      for (int64_t tap = 0; tap < at.taps(); ++tap) {
+        const TapProducts products = at.Products(channel, tap);
+        const Loop::Offsets& start = products.start;
+        products.loop.ForEach([&](const Loop::Offsets& i) {
+          sums[start[kFilter] + i[kFilter]] +=
+              x[start[kInput] + i[kInput]] * dy[start[kOutput] + i[kOutput]];
+        });
+      }
+    }
+  });
+  std::copy_n(sums, filter_grad->numel(), dw);
 }
 
 template <typename T, typename Context>
@@ -134,9 +167,44 @@ void ConvTransposeKernel(const Context& dev_ctx, const DenseTensor& input,
   Convolve<T>(dev_ctx, conv, /*transposed=*/true, format, input, filter, out);
 }
 
+template <typename T, typename Context>
+void ConvGradKernel(const Context& dev_ctx, const DenseTensor& input, const DenseTensor& filter,
+                    const DenseTensor& out_grad, int groups, const std::vector<int>& strides,
+                    const std::vector<int>& dilations, const std::vector<int>& paddings,
+                    PaddingAlgorithm algorithm, DataFormat format, DenseTensor* input_grad,
+                    DenseTensor* filter_grad) {
+  const ConvGeometry conv =
+      MakeConvGeometry(input, filter, groups, strides, dilations, paddings, algorithm, format);
+  if (input_grad != nullptr) {
+    Convolve<T>(dev_ctx, Reversed(conv), /*transposed=*/true, format, out_grad, filter, input_grad);
+  }
+  if (filter_grad != nullptr)
+    FilterGradient<T>(dev_ctx, conv, format, input, out_grad, filter_grad);
+}
+
+template <typename T, typename Context>
+void ConvTransposeGradKernel(const Context& dev_ctx, const DenseTensor& input,
+                             const DenseTensor& filter, const DenseTensor& out_grad, int groups,
+                             const std::vector<int>& strides, const std::vector<int>& dilations,
+                             const std::vector<int>& paddings, PaddingAlgorithm algorithm,
+                             DataFormat format, const std::vector<int>& output_padding,
+                             const IntArray& output_size, DenseTensor* input_grad,
+                             DenseTensor* filter_grad) {
+  const ConvGeometry back =
+      Reversed(MakeConvTransposeGeometry(input, filter, groups, strides, dilations, paddings,
+                                         algorithm, format, output_padding, output_size));
+  if (input_grad != nullptr) {
+    Convolve<T>(dev_ctx, back, /*transposed=*/false, format, out_grad, filter, input_grad);
+  }
+  if (filter_grad != nullptr)
+    FilterGradient<T>(dev_ctx, back, format, out_grad, input, filter_grad);
+}
+
 }  // namespace
 
 PD_REGISTER_KERNEL(conv, CPU, ALL_LAYOUT, ConvKernel, float, double) {}
+PD_REGISTER_KERNEL(conv_grad, CPU, ALL_LAYOUT, ConvGradKernel, float, double) {}
 PD_REGISTER_KERNEL(conv_transpose, CPU, ALL_LAYOUT, ConvTransposeKernel, float, double) {}
+PD_REGISTER_KERNEL(conv_transpose_grad, CPU, ALL_LAYOUT, ConvTransposeGradKernel, float, double) {}
 
 }  // namespace skiff::phi

@@ -1,32 +1,23 @@
 #include <algorithm>
-#include <cmath>
 
+#include "skiff/phi/infermeta/batch_norm.h"
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/cpu/simd/norm.h"
 #include "skiff/phi/kernels/funcs/channel_affine.h"
+#include "skiff/phi/kernels/funcs/channel_sums.h"
 #include "skiff/phi/kernels/funcs/optional.h"
 
 namespace skiff::phi {
 namespace {
 
 using funcs::AllocOrNull;
+using funcs::ChannelMoments;
 using funcs::DataOrNull;
+using funcs::InverseDeviation;
+using funcs::Merge;
+using funcs::RowMoments;
 using simd::Moments;
 using simd::NormalizeRow;
-using simd::RowMoments;
-
-double InverseDeviation(const Moments& moments, float epsilon) {
-  return 1 / std::sqrt(moments.variance + epsilon);
-}
-
-Moments RowMoments(const double* x, int64_t size) {
-  double sum = 0;
-  for (int64_t i = 0; i < size; ++i) sum += x[i];
-  const double mean = sum / size;
-  double squares = 0;
-  for (int64_t i = 0; i < size; ++i) squares += (x[i] - mean) * (x[i] - mean);
-  return {mean, squares / size};
-}
 
 Moments NormalizeRow(const double* x, int64_t size, const double* scale, const double* bias,
                      float epsilon, double* out) {
@@ -38,73 +29,6 @@ Moments NormalizeRow(const double* x, int64_t size, const double* scale, const d
   return moments;
 }
 
-// The moments of `count` sets of equal size, taken together.
-Moments Merge(const Moments* parts, int64_t count) {
-  Moments whole{0, 0};
-  for (int64_t i = 0; i < count; ++i) whole.mean += parts[i].mean;
-  whole.mean /= count;
-  for (int64_t i = 0; i < count; ++i) {
-    const double offset = parts[i].mean - whole.mean;
-    whole.variance += parts[i].variance + offset * offset;
-  }
-  whole.variance /= count;
-  return whole;
-}
-
-// The moments of columns [begin, end) of a matrix. Sums around the first row lose no digits to a
-// large mean, so one pass is enough.
-template <typename T>
-void ColumnMoments(const T* x, int64_t rows, int64_t columns, int64_t begin, int64_t end,
-                   Moments* moments) {
-  constexpr int64_t kBlock = 64;
-  for (int64_t first = begin; first < end; first += kBlock) {
-    const int64_t count = std::min(kBlock, end - first);
-    const T* origin = x + first;
-    double sums[kBlock] = {};
-    double squares[kBlock] = {};
-    for (int64_t row = 0; row < rows * columns; row += columns) {
-      for (int64_t c = 0; c < count; ++c) {
-        const double offset = origin[row + c] - origin[c];
-        sums[c] += offset;
-        squares[c] += offset * offset;
-      }
-    }
-    for (int64_t c = 0; c < count; ++c) {
-      const double offset = sums[c] / rows;
-      moments[first + c] = {origin[c] + offset, std::max(squares[c] / rows - offset * offset, 0.0)};
-    }
-  }
-}
-
-// The moments of each channel: the middle index of `split`.
-template <typename T>
-void ChannelMoments(const CPUContext& dev_ctx, const AxisSplit& split, const T* x,
-                    Moments* moments) {
-  const int64_t cost = split.outer * split.inner;
-  if (cost == 0) {
-    std::fill_n(moments, split.size, Moments{0, 0});
-  } else if (split.inner == 1) {
-    constexpr int64_t kShare = 16;  // A thread reads whole cache lines.
-    dev_ctx.ParallelFor(CeilDiv(split.size, kShare), cost * kShare,
-                        [&](int64_t begin, int64_t end) {
-                          ColumnMoments(x, split.outer, split.size, begin * kShare,
-                                        std::min(end * kShare, split.size), moments);
-                        });
-  } else {
-    ScratchGuard scratch(dev_ctx);
-    auto* planes = scratch.Alloc<Moments>(split.size * split.outer);
-    dev_ctx.ParallelFor(split.size, cost, [&](int64_t begin, int64_t end) {
-      for (int64_t c = begin; c < end; ++c) {
-        Moments* parts = planes + c * split.outer;
-        for (int64_t i = 0; i < split.outer; ++i) {
-          parts[i] = RowMoments(x + (i * split.size + c) * split.inner, split.inner);
-        }
-        moments[c] = Merge(parts, split.outer);
-      }
-    });
-  }
-}
-
 // out = (x - mean[c]) / sqrt(variance[c] + epsilon) * scale[c] + bias[c]. The mean is not folded
 // into the bias, since a channel with no spread would then get its rounding error, much magnified.
 template <typename T>
@@ -112,7 +36,6 @@ void NormalizeChannels(const CPUContext& dev_ctx, const AxisSplit& split, const 
                        const Moments* moments, const T* scale, const T* bias, float epsilon,
                        T* out) {
   const int64_t channels = split.size;
-  const int64_t inner = split.inner;
   ScratchGuard scratch(dev_ctx);
   T* mean = scratch.Alloc<T>(channels);
   T* factor = scratch.Alloc<T>(channels);
@@ -122,24 +45,7 @@ void NormalizeChannels(const CPUContext& dev_ctx, const AxisSplit& split, const 
     factor[c] = static_cast<T>(InverseDeviation(moments[c], epsilon) * (scale ? scale[c] : 1));
     shift[c] = static_cast<T>((mean[c] - moments[c].mean) * factor[c] + (bias ? bias[c] : 0));
   }
-  if (inner == 1) {
-    dev_ctx.ParallelFor(split.outer, channels, [&](int64_t begin, int64_t end) {
-      for (int64_t row = begin * channels; row < end * channels; row += channels) {
-        for (int64_t c = 0; c < channels; ++c) {
-          out[row + c] = (x[row + c] - mean[c]) * factor[c] + shift[c];
-        }
-      }
-    });
-    return;
-  }
-  dev_ctx.ParallelFor(split.outer * channels, inner, [&](int64_t begin, int64_t end) {
-    for (int64_t plane = begin; plane < end; ++plane) {
-      const int64_t c = plane % channels;
-      for (int64_t i = plane * inner; i < (plane + 1) * inner; ++i) {
-        out[i] = (x[i] - mean[c]) * factor[c] + shift[c];
-      }
-    }
-  });
+  funcs::MapChannels<T>(dev_ctx, split, {{x, mean}, factor, shift}, out);
 }
 
 // Running statistics are constants, so they and the parameters make one factor and one shift.
@@ -180,7 +86,7 @@ void BatchNormKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTe
   for (int64_t c = 0; c < split.size; ++c) moments[c] = {running_mean[c], running_variance[c]};
 
   double weight = 0;  // Of the batch, in the running statistics.
-  if (use_global_stats || (is_test && !trainable_statistics)) {
+  if (UsesStoredStatistics(is_test, use_global_stats, trainable_statistics)) {
     ApplyRunningMoments(dev_ctx, split, x.data<T>(), moments, DataOrNull<T>(scale),
                         DataOrNull<T>(bias), epsilon, out);
   } else if (x.numel() <= split.size) {

@@ -198,10 +198,118 @@ void MaxPoolWithIndexKernel(const Context& dev_ctx, const DenseTensor& x,
   funcs::ForEachPixel(dev_ctx, x, *out, kFormat, pool);
 }
 
+// As in Paddle, the gradient of a maximum goes to the first element that equals it.
+template <typename T>
+void SpreadByDefinition(const CPUContext& dev_ctx, const DenseTensor& x, const DenseTensor& out,
+                        const T* dy, DataFormat format, const Spans& spans, bool maximum, T* dx) {
+  const T* from = x.data<T>();
+  const T* pooled = out.data<T>();
+  const auto strides = ToImageAxes(Strides(x), format).spatial;
+  const auto spread = [&](int64_t plane, const funcs::Pixel& pixel, int64_t source) {
+    const Window window = WindowAt(spans, pixel);
+    if (maximum) {
+      bool found = false;
+      ForEachTap(window, strides, [&](int64_t i) {
+        if (found || from[plane + i] != pooled[source]) return;
+        dx[plane + i] += dy[source];
+        found = true;
+      });
+    } else {
+      T share = dy[source];
+      for (const PoolSpan& span : window) share /= static_cast<T>(span.size);
+      ForEachTap(window, strides, [&](int64_t i) { dx[plane + i] += share; });
+    }
+  };
+  std::fill_n(dx, x.numel(), T{0});
+  if (out.numel() != 0) funcs::ForEachPixel(dev_ctx, x, out, format, spread);
+}
+
+// Windows may overlap, so each image is one thread's. Its rows are cleared just before they are
+// first added to, and so go through the cache once.
+void SpreadRows(const CPUContext& dev_ctx, const float* x, const float* out, const float* dy,
+                const ImageStack& stack, const Spans& spans, bool maximum, float* dx) {
+  const int64_t row_size = stack.row_size();
+  const int64_t image_size = stack.height * row_size;
+  const int64_t out_row_size = std::ssize(spans[2]) * stack.channels;
+  dev_ctx.ParallelFor(stack.images, image_size, [&](int64_t begin, int64_t end) {
+    for (int64_t image = begin; image < end; ++image) {
+      float* image_grad = dx + image * image_size;
+      int64_t cleared = 0;
+      const auto clear_up_to = [&](int64_t row) {
+        if (row <= cleared) return;
+        std::fill(image_grad + cleared * row_size, image_grad + row * row_size, 0.0F);
+        cleared = row;
+      };
+      int64_t at = image * std::ssize(spans[1]) * out_row_size;
+      for (const PoolSpan& rows : spans[1]) {
+        const simd::PooledRow pooled{dy + at, stack.channels, rows, spans[2]};
+        if (maximum) {
+          clear_up_to(rows.end);
+          simd::SpreadMaxima(pooled, out + at, x + image * image_size, row_size, image_grad);
+        } else {
+          for (int64_t row = rows.begin; row < rows.end; ++row) {
+            clear_up_to(row + 1);
+            simd::SpreadAverages(pooled, image_grad + row * row_size);
+          }
+        }
+        at += out_row_size;
+      }
+      clear_up_to(stack.height);
+    }
+  });
+}
+
+template <typename T, typename Context>
+void PoolGradKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& out,
+                    const DenseTensor& out_grad, const IntArray& kernel_size,
+                    const std::vector<int>& strides, const std::vector<int>& paddings,
+                    PaddingAlgorithm algorithm, bool ceil_mode, bool global, bool adaptive,
+                    DataFormat format, PoolingType type, bool exclusive, DenseTensor* x_grad) {
+  const bool maximum = type == PoolingType::kMax;
+  const WindowAxes axes = MakePoolWindows(x, kernel_size, strides, paddings, algorithm, ceil_mode,
+                                          global, adaptive, format);
+  ScratchGuard scratch(dev_ctx);
+  const Spans spans = MakeSpans(axes, adaptive && !maximum, exclusive, &scratch);
+  T* dx = dev_ctx.template Alloc<T>(x_grad);
+  if constexpr (std::is_same_v<T, float>) {
+    if (const auto stack = funcs::AsImageStack(x, format); stack && stack->channels > 1) {
+      return SpreadRows(dev_ctx, x.data<T>(), out.data<T>(), out_grad.data<T>(), *stack, spans,
+                        maximum, dx);
+    }
+  }
+  SpreadByDefinition(dev_ctx, x, out, out_grad.data<T>(), format, spans, maximum, dx);
+}
+
+template <typename T, typename Context>
+void MaxPoolWithIndexGradKernel(const Context& dev_ctx, const DenseTensor& x,
+                                const DenseTensor& mask, const DenseTensor& out_grad,
+                                const IntArray& /*kernel_size*/,
+                                const std::vector<int>& /*strides*/,
+                                const std::vector<int>& /*paddings*/,
+                                PaddingAlgorithm /*algorithm*/, bool /*ceil_mode*/, bool /*global*/,
+                                bool /*adaptive*/, DenseTensor* x_grad) {
+  const int64_t plane_size = x.dims().Product(2, x.rank());
+  const int64_t windows = mask.dims().Product(2, mask.rank());
+  const int32_t* positions = mask.data<int32_t>();
+  const T* dy = out_grad.data<T>();
+  T* dx = dev_ctx.template Alloc<T>(x_grad);
+  std::fill_n(dx, x.numel(), T{0});
+  for (int64_t i = 0; i < mask.numel(); ++i) {
+    PADDLE_ENFORCE_LT(positions[i], plane_size,
+                      errors::OutOfRange("Mask has the position %d, in a channel of %d elements",
+                                         positions[i], plane_size));
+    if (positions[i] >= 0) dx[i / windows * plane_size + positions[i]] += dy[i];
+  }
+}
+
 }  // namespace
 
 PD_REGISTER_KERNEL(pool, CPU, ALL_LAYOUT, PoolKernel, float, double) {}
 PD_REGISTER_KERNEL(pool, CPU, NHWC, PoolKernel, float) {}
+PD_REGISTER_KERNEL(pool_grad, CPU, ALL_LAYOUT, PoolGradKernel, float, double) {}
+PD_REGISTER_KERNEL(pool_grad, CPU, NHWC, PoolGradKernel, float) {}
 PD_REGISTER_KERNEL(max_pool_with_index, CPU, ALL_LAYOUT, MaxPoolWithIndexKernel, float, double) {}
+PD_REGISTER_KERNEL(max_pool_with_index_grad, CPU, ALL_LAYOUT, MaxPoolWithIndexGradKernel, float,
+                   double) {}
 
 }  // namespace skiff::phi

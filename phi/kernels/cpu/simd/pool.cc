@@ -72,6 +72,43 @@ void PoolColumns(bool maximum, const float* row, int64_t channels, const PoolSpa
   (maximum ? PoolColumnsTo<true> : PoolColumnsTo<false>)(row, channels, spans, count, height, out);
 }
 
+void SpreadMaxima(const PooledRow& pooled, const float* maxima, const float* image,
+                  int64_t row_size, float* image_grad) {
+  const auto [grads, channels, rows, columns] = pooled;
+  int64_t pixel = 0;
+  for (const PoolSpan span : columns) {
+    for (int64_t c = 0; c < channels; c += kLanes) {
+      const Vector maximum = LoadVector(maxima + pixel + c);
+      Vector unspent = LoadVector(grads + pixel + c);
+      for (int64_t y = rows.begin; y < rows.end; ++y) {
+        for (int64_t x = span.begin; x < span.end; ++x) {
+          const int64_t at = y * row_size + x * channels + c;
+          const auto is_maximum = LoadVector(image + at) == maximum;
+          StoreUpTo(LoadVector(image_grad + at) + hn::IfThenElseZero(is_maximum, unspent),
+                    channels - c, image_grad + at);
+          unspent = hn::IfThenZeroElse(is_maximum, unspent);
+        }
+      }
+    }
+    pixel += channels;
+  }
+}
+
+void SpreadAverages(const PooledRow& pooled, float* row_grad) {
+  auto [grads, channels, rows, columns] = pooled;
+  for (const PoolSpan span : columns) {
+    const Vector share = Splat(1 / (static_cast<float>(rows.size) * static_cast<float>(span.size)));
+    for (int64_t x = span.begin; x < span.end; ++x) {
+      float* to = row_grad + x * channels;
+      for (int64_t c = 0; c < channels; c += kLanes) {
+        StoreUpTo(hn::MulAdd(LoadVector(grads + c), share, LoadVector(to + c)), channels - c,
+                  to + c);
+      }
+    }
+    grads += channels;
+  }
+}
+
 }  // namespace
 }  // namespace skiff::phi::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
@@ -81,6 +118,8 @@ namespace skiff::phi::simd {
 
 HWY_EXPORT(ReduceRows);
 HWY_EXPORT(PoolColumns);
+HWY_EXPORT(SpreadMaxima);
+HWY_EXPORT(SpreadAverages);
 
 void ReduceRows(bool maximum, const float* x, int64_t rows, int64_t stride, int64_t width,
                 float* out) {
@@ -90,6 +129,15 @@ void ReduceRows(bool maximum, const float* x, int64_t rows, int64_t stride, int6
 void PoolColumns(bool maximum, const float* row, int64_t channels, const PoolSpan* spans,
                  int64_t count, int64_t height, float* out) {
   HWY_DYNAMIC_DISPATCH(PoolColumns)(maximum, row, channels, spans, count, height, out);
+}
+
+void SpreadMaxima(const PooledRow& pooled, const float* maxima, const float* image,
+                  int64_t row_size, float* image_grad) {
+  HWY_DYNAMIC_DISPATCH(SpreadMaxima)(pooled, maxima, image, row_size, image_grad);
+}
+
+void SpreadAverages(const PooledRow& pooled, float* row_grad) {
+  HWY_DYNAMIC_DISPATCH(SpreadAverages)(pooled, row_grad);
 }
 
 }  // namespace skiff::phi::simd

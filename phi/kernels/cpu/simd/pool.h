@@ -4,6 +4,7 @@
 
 #include <cfloat>
 #include <cstdint>
+#include <span>
 
 namespace skiff::phi::simd {
 
@@ -26,5 +27,21 @@ void ReduceRows(bool maximum, const float* x, int64_t rows, int64_t stride, int6
 // divided by `height` and by the span's size.
 void PoolColumns(bool maximum, const float* row, int64_t channels, const PoolSpan* spans,
                  int64_t count, int64_t height, float* out);
+
+// The gradient of one row of a pool's output, and the windows that the row came from.
+struct PooledRow {
+  const float* grad;
+  int64_t channels;
+  PoolSpan rows;
+  std::span<const PoolSpan> columns;
+};
+
+// Adds each gradient to `image_grad`, at the first element of its window in `image` that equals its
+// one of the `maxima`.
+void SpreadMaxima(const PooledRow& pooled, const float* maxima, const float* image,
+                  int64_t row_size, float* image_grad);
+
+// Adds its share of each gradient to one of the rows under the windows.
+void SpreadAverages(const PooledRow& pooled, float* row_grad);
 
 }  // namespace skiff::phi::simd
