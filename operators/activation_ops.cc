@@ -1,5 +1,6 @@
 #include <cmath>
 
+#include "skiff/operators/grad_op_makers.h"
 #include "skiff/operators/unary_op_maker.h"
 #include "skiff/phi/infermeta/unary.h"
 
@@ -152,5 +153,30 @@ REGISTER_OPERATOR(stanh, STanhOpMaker);
 REGISTER_OPERATOR(hard_shrink, HardShrinkOpMaker);
 REGISTER_OPERATOR(softshrink, SoftShrinkOpMaker);
 REGISTER_OPERATOR(thresholded_relu, ThresholdedReluOpMaker);
+
+REGISTER_OPERATOR(relu_grad, GradFromOutputOpMaker);
+REGISTER_OPERATOR(relu6_grad, GradFromOutputOpMaker);
+REGISTER_OPERATOR(sigmoid_grad, GradFromOutputOpMaker);
+REGISTER_OPERATOR(tanh_grad, GradFromOutputOpMaker);
+REGISTER_OPERATOR(hard_sigmoid_grad, GradFromOutputOpMaker);
+REGISTER_OPERATOR(selu_grad, GradFromOutputOpMaker);
+REGISTER_OPERATOR(hard_swish_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(logsigmoid_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(silu_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(swish_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(tanh_shrink_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(softsign_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(brelu_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(leaky_relu_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(gelu_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(elu_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(celu_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(softplus_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(mish_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(stanh_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(hard_shrink_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(softshrink_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(thresholded_relu_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(prelu_grad, GradOpProtoMaker);
 
 }  // namespace skiff::operators

@@ -1,5 +1,5 @@
 // Operators that join tensors along an axis, and their inverses.
-#include "skiff/operators/common.h"
+#include "skiff/operators/grad_op_makers.h"
 
 namespace skiff::operators {
 namespace {
@@ -59,12 +59,31 @@ class UnstackOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
+class SplitGradMaker : public SingleGradOpMaker<OpDesc> {
+  void Apply(GradOpPtr<OpDesc> op) const override {
+    *op = {"concat",
+           {{"X", OutputGrad("Out")}, {"AxisTensor", Input("AxisTensor")}},
+           {{"Out", InputGrad("X")}},
+           {{"axis", GetAttr("axis")}}};
+  }
+};
+
+class UnbindGradMaker : public SingleGradOpMaker<OpDesc> {
+  void Apply(GradOpPtr<OpDesc> op) const override {
+    *op = {"stack", {{"X", OutputGrad("Out")}}, {{"Y", InputGrad("X")}}, Attrs()};
+  }
+};
+
 }  // namespace
 
 REGISTER_OPERATOR(concat, ConcatOpMaker);
 REGISTER_OPERATOR(stack, StackOpMaker);
-REGISTER_OPERATOR(split, SplitOpMaker);
+REGISTER_OPERATOR(split, SplitOpMaker, SplitGradMaker);
 REGISTER_OPERATOR(unstack, UnstackOpMaker);
-REGISTER_OPERATOR(unbind, UnstackOpMaker);
+REGISTER_OPERATOR(unbind, UnstackOpMaker, UnbindGradMaker);
+
+REGISTER_OPERATOR(concat_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(stack_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(unstack_grad, AdjointOpMaker);
 
 }  // namespace skiff::operators

@@ -1,5 +1,6 @@
 // Operators that combine the elements of several tensors, position by position.
 #include "skiff/operators/family.h"
+#include "skiff/operators/grad_op_makers.h"
 #include "skiff/operators/selected_rows_ops.h"
 
 namespace skiff::operators {
@@ -27,12 +28,27 @@ class MultiplyOpMaker : public BinaryOpMaker {
   }
 };
 
+class BinaryGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    const bool is_linear = type() == "elementwise_add_grad" || type() == "elementwise_sub_grad" ||
+                           type() == "where_grad";
+    if (type() == "where_grad") AddForward("Condition");
+    AddForward("X").meta_only = is_linear;
+    AddForward("Y").meta_only = is_linear;
+    AddOutputGrad("Out");
+    AddInputGrad("X").MayOverwrite("Out@GRAD");
+    AddInputGrad("Y");
+  }
+};
+
 class ExtremumOpMaker : public BinaryOpMaker {
   void Make() override {
     framework::PirForm& form = type() == "elementwise_max" ? Declare("maximum", "Out = max(X, Y).")
                                                            : Declare("minimum", "Out = min(X, Y).");
     form.Set("keep_nan", true);
-    AddAttr<bool>("keep_nan", "True for Paddle 3's files. Otherwise a NaN in X gives Y.")
+    AddAttr<bool>("keep_nan",
+                  "True for Paddle 3's files. Otherwise a NaN in X gives Y, and at a tie Y gets "
+                  "all of the gradient and not half.")
         .SetDefault(false);
   }
 };
@@ -79,7 +95,8 @@ REGISTER_BINARY_OPERATOR(elementwise_add, "add", "Out = X + Y.");
 REGISTER_BINARY_OPERATOR(elementwise_sub, "subtract", "Out = X - Y.");
 REGISTER_OPERATOR(elementwise_mul, MultiplyOpMaker, SparseIfAllOfXAre);
 REGISTER_BINARY_OPERATOR(elementwise_div, "divide", "Out = X / Y. Integers round toward 0.");
-REGISTER_BINARY_OPERATOR(elementwise_floordiv, "floor_divide", "Out = X / Y, rounded down.");
+REGISTER_BINARY_OPERATOR(elementwise_floordiv, "floor_divide", "Out = X / Y, rounded down.",
+                         EmptyGradOpMaker<OpDesc>);
 REGISTER_BINARY_OPERATOR(elementwise_mod, "remainder", "Out = X mod Y, with the sign of Y.");
 REGISTER_OPERATOR(elementwise_max, ExtremumOpMaker);
 REGISTER_OPERATOR(elementwise_min, ExtremumOpMaker);
@@ -100,6 +117,16 @@ REGISTER_BINARY_OPERATOR(bitwise_or, "bitwise_or", "The bits that are set in X o
 REGISTER_BINARY_OPERATOR(bitwise_xor, "bitwise_xor", "The bits in which X and Y differ.");
 
 REGISTER_OPERATOR(where, WhereOpMaker);
-REGISTER_OPERATOR(sum, SumOpMaker, SparseIfAllOfXAre);
+REGISTER_OPERATOR(sum, SumOpMaker, IdentityGradMaker, SparseIfAllOfXAre);
+
+REGISTER_OPERATOR(elementwise_add_grad, BinaryGradOpMaker);
+REGISTER_OPERATOR(elementwise_sub_grad, BinaryGradOpMaker);
+REGISTER_OPERATOR(elementwise_mul_grad, BinaryGradOpMaker);
+REGISTER_OPERATOR(elementwise_div_grad, BinaryGradOpMaker);
+REGISTER_OPERATOR(elementwise_mod_grad, BinaryGradOpMaker);
+REGISTER_OPERATOR(elementwise_max_grad, BinaryGradOpMaker);
+REGISTER_OPERATOR(elementwise_min_grad, BinaryGradOpMaker);
+REGISTER_OPERATOR(elementwise_pow_grad, BinaryGradOpMaker);
+REGISTER_OPERATOR(where_grad, BinaryGradOpMaker);
 
 }  // namespace skiff::operators

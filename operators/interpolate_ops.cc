@@ -1,4 +1,4 @@
-#include "skiff/operators/common.h"
+#include "skiff/operators/grad_op_makers.h"
 #include "skiff/phi/infermeta/interpolate.h"
 
 namespace skiff::operators {
@@ -74,5 +74,16 @@ REGISTER_OPERATOR(trilinear_interp, InterpolateOpMaker);
 REGISTER_OPERATOR(trilinear_interp_v2, InterpolateOpMaker);
 REGISTER_OPERATOR(bicubic_interp, InterpolateOpMaker);
 REGISTER_OPERATOR(bicubic_interp_v2, InterpolateOpMaker);
+
+REGISTER_OPERATOR(nearest_interp_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(nearest_interp_v2_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(linear_interp_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(linear_interp_v2_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(bilinear_interp_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(bilinear_interp_v2_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(trilinear_interp_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(trilinear_interp_v2_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(bicubic_interp_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(bicubic_interp_v2_grad, LinearGradOpMaker);
 
 }  // namespace skiff::operators

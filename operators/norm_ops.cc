@@ -142,6 +142,25 @@ class InstanceNormOpMaker : public NormOpMaker {
   }
 };
 
+// Of the operators that normalise each sample by its own statistics, which they save.
+class SampleNormGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward("X");
+    AddForward("Scale");
+    if (type() == "instance_norm_grad") {
+      StandIn("Bias", "Scale");
+    } else {
+      AddForward("Bias").ReadsOnlyMeta();
+    }
+    AddForward(forward().outputs[1].name);
+    AddForward(forward().outputs[2].name);
+    AddOutputGrad("Y");
+    AddInputGrad("X").MayOverwrite("Y@GRAD");
+    AddInputGrad("Scale");
+    AddInputGrad("Bias");
+  }
+};
+
 }  // namespace
 
 REGISTER_OPERATOR(batch_norm, BatchNormOpMaker, BatchNormGradMaker);
@@ -151,5 +170,8 @@ REGISTER_OPERATOR(sync_batch_norm_grad, BatchNormGradOpMaker);
 REGISTER_OPERATOR(layer_norm, LayerNormOpMaker);
 REGISTER_OPERATOR(group_norm, GroupNormOpMaker);
 REGISTER_OPERATOR(instance_norm, InstanceNormOpMaker);
+REGISTER_OPERATOR(layer_norm_grad, SampleNormGradOpMaker);
+REGISTER_OPERATOR(group_norm_grad, SampleNormGradOpMaker);
+REGISTER_OPERATOR(instance_norm_grad, SampleNormGradOpMaker);
 
 }  // namespace skiff::operators

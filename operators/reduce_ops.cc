@@ -1,6 +1,7 @@
 // Operators that fold axes, or run along one.
 #include "skiff/operators/family.h"
 #include "skiff/operators/flops.h"
+#include "skiff/operators/grad_op_makers.h"
 #include "skiff/phi/infermeta/reduce.h"
 
 namespace skiff::operators {
@@ -44,7 +45,8 @@ class ReduceSumOp : public framework::OperatorWithKernel {
   }
 };
 
-// reduce_amax and reduce_amin differ from these only in their gradients.
+// reduce_amax and reduce_amin differ from these only in their gradients: elements that tie share
+// it, where here each gets all of it.
 class ReduceMaxOpMaker : public ReduceOpMaker {
   void Make() override {
     Declare(type() == "reduce_max" ? "max" : "amax",
@@ -113,6 +115,25 @@ class CumsumOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
+class NonlinearReduceGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward("X");
+    AddForward("Out");
+    AddOutputGrad("Out");
+    AddInputGrad("X");
+    SetKernel(type());
+  }
+};
+
+class NormGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward("X");
+    AddForward("Norm");
+    AddOutputGrad("Out");
+    AddInputGrad("X").MayOverwrite("Out@GRAD");
+  }
+};
+
 }  // namespace
 
 #define REGISTER_REDUCE_OPERATOR(...) REGISTER_IN_FAMILY(ReduceOpMaker, __VA_ARGS__)
@@ -131,5 +152,18 @@ REGISTER_OPERATOR(mean, MeanOpMaker);
 REGISTER_OPERATOR(p_norm, PNormOpMaker);
 REGISTER_OPERATOR(norm, NormOpMaker);
 REGISTER_OPERATOR(cumsum, CumsumOpMaker);
+
+REGISTER_OPERATOR(reduce_sum_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(reduce_mean_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(mean_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(cumsum_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(reduce_prod_grad, NonlinearReduceGradOpMaker);
+REGISTER_OPERATOR(reduce_max_grad, NonlinearReduceGradOpMaker);
+REGISTER_OPERATOR(reduce_min_grad, NonlinearReduceGradOpMaker);
+REGISTER_OPERATOR(reduce_amax_grad, NonlinearReduceGradOpMaker);
+REGISTER_OPERATOR(reduce_amin_grad, NonlinearReduceGradOpMaker);
+REGISTER_OPERATOR(frobenius_norm_grad, NonlinearReduceGradOpMaker);
+REGISTER_OPERATOR(p_norm_grad, NonlinearReduceGradOpMaker);
+REGISTER_OPERATOR(norm_grad, NormGradOpMaker);
 
 }  // namespace skiff::operators

@@ -71,6 +71,17 @@ class FlattenOpMaker : public ViewOpMaker {
   }
 };
 
+class ViewGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    const bool has_x_shape = forward().type.ends_with('2') || forward().kernel_name == "flatten";
+    AddForward(has_x_shape ? "XShape" : "X").ReadsOnlyMeta();
+    AddOutputGrad("Out");
+    AddInputGrad("X").AsViewOf("Out@GRAD");
+    IgnoreAttrs();
+    SetKernel("reshape_grad");
+  }
+};
+
 }  // namespace
 
 REGISTER_OPERATOR(reshape, ReshapeOpMaker);
@@ -82,5 +93,15 @@ REGISTER_OPERATOR(unsqueeze2, UnsqueezeOpMaker);
 REGISTER_OPERATOR(flatten, FlattenToMatrixOpMaker);
 REGISTER_OPERATOR(flatten2, FlattenToMatrixOpMaker);
 REGISTER_OPERATOR(flatten_contiguous_range, FlattenOpMaker);
+
+REGISTER_OPERATOR(reshape_grad, ViewGradOpMaker);
+REGISTER_OPERATOR(reshape2_grad, ViewGradOpMaker);
+REGISTER_OPERATOR(squeeze_grad, ViewGradOpMaker);
+REGISTER_OPERATOR(squeeze2_grad, ViewGradOpMaker);
+REGISTER_OPERATOR(unsqueeze_grad, ViewGradOpMaker);
+REGISTER_OPERATOR(unsqueeze2_grad, ViewGradOpMaker);
+REGISTER_OPERATOR(flatten_grad, ViewGradOpMaker);
+REGISTER_OPERATOR(flatten2_grad, ViewGradOpMaker);
+REGISTER_OPERATOR(flatten_contiguous_range_grad, ViewGradOpMaker);
 
 }  // namespace skiff::operators

@@ -1,6 +1,6 @@
 // Operators that read or write an evenly spaced window of a tensor: what Python's basic indexing
 // is exported as.
-#include "skiff/operators/common.h"
+#include "skiff/operators/grad_op_makers.h"
 #include "skiff/operators/typed_values.h"
 
 namespace skiff::operators {
@@ -93,10 +93,24 @@ class SetValueOpMaker : public WindowOpMaker {
   }
 };
 
+class SetValueGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward("ValueTensor").ReadsOnlyMeta();
+    AddOutputGrad("Out");
+    AddInputGrad("Input").MayOverwrite("Out@GRAD");
+    AddInputGrad("ValueTensor");
+    StandIn("Input", "Out@GRAD");
+  }
+};
+
 }  // namespace
 
 REGISTER_OPERATOR(slice, SliceOpMaker);
 REGISTER_OPERATOR(strided_slice, StridedSliceOpMaker);
 REGISTER_OPERATOR(set_value, SetValueOpMaker);
+
+REGISTER_OPERATOR(slice_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(strided_slice_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(set_value_grad, SetValueGradOpMaker);
 
 }  // namespace skiff::operators

@@ -1,5 +1,6 @@
 #include "skiff/operators/common.h"
 #include "skiff/operators/flops.h"
+#include "skiff/operators/grad_op_makers.h"
 
 namespace skiff::operators {
 namespace {
@@ -38,10 +39,25 @@ class SoftmaxWithCrossEntropyOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
+// As in Paddle, soft labels get no gradient, and each row of them is taken to add up to 1.
+class SoftmaxWithCrossEntropyGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward("Label");
+    AddForward("Softmax");
+    AddOutputGrad("Loss");
+    AddInputGrad("Logits").MayOverwrite("Softmax");
+    StandIn("Logits", "Softmax");
+  }
+};
+
 }  // namespace
 
 REGISTER_OPERATOR(softmax, SoftmaxOpMaker);
 REGISTER_OPERATOR(log_softmax, SoftmaxOpMaker);
 REGISTER_OPERATOR(softmax_with_cross_entropy, SoftmaxWithCrossEntropyOpMaker);
+
+REGISTER_OPERATOR(softmax_grad, GradFromOutputOpMaker);
+REGISTER_OPERATOR(log_softmax_grad, GradFromOutputOpMaker);
+REGISTER_OPERATOR(softmax_with_cross_entropy_grad, SoftmaxWithCrossEntropyGradOpMaker);
 
 }  // namespace skiff::operators

@@ -1,7 +1,7 @@
 // Operators that keep a tensor's elements and change their dtype, order or layout. Prepare inserts
 // cast, transfer_layout and pack where a kernel's key calls for them.
 
-#include "skiff/operators/common.h"
+#include "skiff/operators/grad_op_makers.h"
 
 namespace skiff::operators {
 namespace {
@@ -17,6 +17,13 @@ class CastOpMaker : public OpProtoAndCheckerMaker {
     AddOutput("Out", "Of X's shape.");
     AddComment("Converts each element. Floats are truncated towards zero to give integers.");
     AddPirForm("cast").Rename("dtype", "out_dtype").Set("round_to_nearest", true);
+  }
+};
+
+class CastGradMaker : public SingleGradOpMaker<OpDesc> {
+  void Apply(GradOpPtr<OpDesc> op) const override {
+    *op = {"cast", {{"X", OutputGrad("Out")}}, {{"Out", InputGrad("X")}}, Attrs()};
+    op->SetAttr("out_dtype", Var(Input("X").at(0)).GetDataType());
   }
 };
 
@@ -49,6 +56,14 @@ class TransposeOpMaker : public OpProtoAndCheckerMaker {
     if (type() != "transpose2") return;
     AddOutput("XShape", "For the gradient.").AsShapeOf("X").AsUnused();
     AddPirForm("transpose").Rename("perm", "axis");
+  }
+};
+
+class TransposeGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward(forward().type == "transpose2" ? "XShape" : "X").ReadsOnlyMeta();
+    AddOutputGrad("Out");
+    AddInputGrad("X");
   }
 };
 
@@ -91,12 +106,16 @@ class PackOpMaker : public OpProtoAndCheckerMaker {
 
 }  // namespace
 
-REGISTER_OPERATOR(cast, CastOpMaker);
-REGISTER_OPERATOR(assign, AssignOpMaker, AssignVarTypeInference);
-REGISTER_OPERATOR(share_data, AssignOpMaker, AssignVarTypeInference);
+REGISTER_OPERATOR(cast, CastOpMaker, CastGradMaker);
+REGISTER_OPERATOR(assign, AssignOpMaker, AssignVarTypeInference, IdentityGradMaker);
+// This is what Python's detach() is exported as.
+REGISTER_OPERATOR(share_data, AssignOpMaker, AssignVarTypeInference, EmptyGradOpMaker<OpDesc>);
 REGISTER_OPERATOR(transpose, TransposeOpMaker);
 REGISTER_OPERATOR(transpose2, TransposeOpMaker);
 REGISTER_OPERATOR(transfer_layout, TransferLayoutOp, TransferLayoutOpMaker);
 REGISTER_OPERATOR(pack, PackOp, PackOpMaker);
+
+REGISTER_OPERATOR(transpose_grad, TransposeGradOpMaker);
+REGISTER_OPERATOR(transpose2_grad, TransposeGradOpMaker);
 
 }  // namespace skiff::operators

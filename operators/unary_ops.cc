@@ -1,6 +1,7 @@
 // Mathematical functions of each element.
 #include <limits>
 
+#include "skiff/operators/grad_op_makers.h"
 #include "skiff/operators/unary_op_maker.h"
 #include "skiff/phi/infermeta/unary.h"
 
@@ -14,6 +15,15 @@ class ScaleOpMaker : public UnaryOpMaker {
     AddAttr<Scalar>("scale", "The factor.").SetDefault(1.0F).FromTensor("ScaleTensor");
     AddAttr<Scalar>("bias", "The addend.").SetDefault(0.0F);
     AddAttr<bool>("bias_after_scale", "If false, Out = scale * (X + bias).").SetDefault(true);
+  }
+};
+
+class ScaleGradMaker : public SingleGradOpMaker<OpDesc> {
+  void Apply(GradOpPtr<OpDesc> op) const override {
+    *op = {"scale",
+           {{"X", OutputGrad("Out")}, {"ScaleTensor", Input("ScaleTensor")}},
+           {{"Out", InputGrad("X")}},
+           {{"scale", GetAttr("scale")}}};
   }
 };
 
@@ -52,18 +62,27 @@ class IncrementOpMaker : public UnaryOpMaker {
   }
 };
 
+// Paddle's programs hold these. AppendBackward stops at a step instead.
+class StepGradOpMaker : public AdjointOpMaker {
+  void Make() override {
+    AdjointOpMaker::Make();
+    IgnoreAttrs();
+    SetKernel("step_grad");
+  }
+};
+
 }  // namespace
 
-REGISTER_OPERATOR(scale, ScaleOpMaker);
+REGISTER_OPERATOR(scale, ScaleOpMaker, ScaleGradMaker);
 REGISTER_OPERATOR(clip, ClipOpMaker);
 REGISTER_OPERATOR(pow, PowOpMaker);
-REGISTER_OPERATOR(round, RoundOpMaker);
-REGISTER_OPERATOR(increment, IncrementOpMaker);
+REGISTER_OPERATOR(round, RoundOpMaker, EmptyGradOpMaker<OpDesc>);
+REGISTER_OPERATOR(increment, IncrementOpMaker, IdentityGradMaker);
 
 REGISTER_UNARY_OPERATOR(abs, "abs", "Out = |X|.");
-REGISTER_UNARY_OPERATOR(sign, "sign", "-1, 0 or 1, by the sign of X.");
-REGISTER_UNARY_OPERATOR(ceil, "ceil", "Rounds up to a whole number.");
-REGISTER_UNARY_OPERATOR(floor, "floor", "Rounds down to a whole number.");
+REGISTER_UNARY_OPERATOR(sign, "sign", "-1, 0 or 1, by the sign of X.", EmptyGradOpMaker<OpDesc>);
+REGISTER_UNARY_OPERATOR(ceil, "ceil", "Rounds up to a whole number.", EmptyGradOpMaker<OpDesc>);
+REGISTER_UNARY_OPERATOR(floor, "floor", "Rounds down to a whole number.", EmptyGradOpMaker<OpDesc>);
 REGISTER_UNARY_OPERATOR(square, "square", "Out = X * X.");
 REGISTER_UNARY_OPERATOR(sqrt, "sqrt", "The square root.");
 REGISTER_UNARY_OPERATOR(rsqrt, "rsqrt", "Out = 1 / sqrt(X).");
@@ -92,5 +111,34 @@ REGISTER_UNARY_OPERATOR(bitwise_not, "bitwise_not", "Inverts each bit of an inte
 REGISTER_UNARY_OPERATOR(isnan_v2, "isnan", "True where X is NaN.");
 REGISTER_UNARY_OPERATOR(isinf_v2, "isinf", "True where X is infinite.");
 REGISTER_UNARY_OPERATOR(isfinite_v2, "isfinite", "True where X is neither NaN nor infinite.");
+
+REGISTER_OPERATOR(sqrt_grad, GradFromOutputOpMaker);
+REGISTER_OPERATOR(rsqrt_grad, GradFromOutputOpMaker);
+REGISTER_OPERATOR(reciprocal_grad, GradFromOutputOpMaker);
+REGISTER_OPERATOR(exp_grad, GradFromOutputOpMaker);
+REGISTER_OPERATOR(expm1_grad, GradFromOutputOpMaker);
+REGISTER_OPERATOR(clip_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(pow_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(abs_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(square_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(erf_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(log_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(log2_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(log10_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(log1p_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(sin_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(cos_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(tan_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(asin_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(acos_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(atan_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(sinh_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(cosh_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(asinh_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(acosh_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(atanh_grad, GradFromInputOpMaker);
+REGISTER_OPERATOR(ceil_grad, StepGradOpMaker);
+REGISTER_OPERATOR(floor_grad, StepGradOpMaker);
+REGISTER_OPERATOR(round_grad, StepGradOpMaker);
 
 }  // namespace skiff::operators

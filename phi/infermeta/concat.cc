@@ -126,5 +126,6 @@ PD_REGISTER_INFER_META_FN(concat, ConcatInferMeta);
 PD_REGISTER_INFER_META_FN(stack, StackInferMeta);
 PD_REGISTER_INFER_META_FN(split, SplitInferMeta);
 PD_REGISTER_INFER_META_FN(unstack, UnstackInferMeta);
+PD_REGISTER_INFER_META_FN(unstack_grad, StackInferMeta);
 
 }  // namespace skiff::phi

@@ -106,6 +106,12 @@ void FlattenInferMeta(const MetaTensor& x, int start_axis, int stop_axis, MetaTe
   SetView(x, dims, out);
 }
 
+void ReshapeGradInferMeta(const MetaTensor& x, const MetaTensor& out_grad, MetaTensor* x_grad) {
+  CheckNumel("Out@GRAD", out_grad, x.numel());
+  CheckDataType("Out@GRAD", out_grad, x.dtype());
+  x_grad->share_meta(x);
+}
+
 }  // namespace
 
 PD_REGISTER_INFER_META_FN(reshape, ReshapeInferMeta);
@@ -113,5 +119,6 @@ PD_REGISTER_INFER_META_FN(squeeze, SqueezeInferMeta);
 PD_REGISTER_INFER_META_FN(unsqueeze, UnsqueezeInferMeta);
 PD_REGISTER_INFER_META_FN(flatten_to_matrix, FlattenToMatrixInferMeta);
 PD_REGISTER_INFER_META_FN(flatten, FlattenInferMeta);
+PD_REGISTER_INFER_META_FN(reshape_grad, ReshapeGradInferMeta);
 
 }  // namespace skiff::phi

@@ -105,5 +105,6 @@ PD_REGISTER_INFER_META_FN(pow, UnchangedWithAttributes<const Scalar&>);
 PD_REGISTER_INFER_META_FN(scale, (UnchangedWithAttributes<const Scalar&, const Scalar&, bool>));
 PD_REGISTER_INFER_META_FN(clip, ClipInferMeta);
 PD_REGISTER_INFER_META_FN(increment, IncrementInferMeta);
+PD_REGISTER_INFER_META_FN(step_grad, UnchangedInferMeta);
 
 }  // namespace skiff::phi

@@ -12,6 +12,11 @@ void ViewKernel(const DeviceContext& dev_ctx, const DenseTensor& x, Attributes..
   dev_ctx.CopyBytes(dev_ctx.Alloc(out), x.bytes(), x.nbytes());
 }
 
+void ViewGradKernel(const DeviceContext& dev_ctx, const DenseTensor& /*x*/,
+                    const DenseTensor& out_grad, DenseTensor* x_grad) {
+  ViewKernel<>(dev_ctx, out_grad, x_grad);
+}
+
 }  // namespace
 
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(assign, ALL_BACKEND, ALL_LAYOUT, ViewKernel<>) {}
@@ -21,5 +26,6 @@ PD_REGISTER_KERNEL_FOR_ALL_DTYPE(squeeze, ALL_BACKEND, ALL_LAYOUT, ViewKernel<co
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(unsqueeze, ALL_BACKEND, ALL_LAYOUT, ViewKernel<const IntArray&>) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(flatten_to_matrix, ALL_BACKEND, ALL_LAYOUT, ViewKernel<int>) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(flatten, ALL_BACKEND, ALL_LAYOUT, (ViewKernel<int, int>)) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(reshape_grad, ALL_BACKEND, ALL_LAYOUT, ViewGradKernel) {}
 
 }  // namespace skiff::phi

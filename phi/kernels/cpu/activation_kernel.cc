@@ -5,6 +5,7 @@
 #include "skiff/phi/infermeta/unary.h"
 #include "skiff/phi/kernels/cpu/simd/activation.h"
 #include "skiff/phi/kernels/funcs/broadcast.h"
+#include "skiff/phi/kernels/funcs/gradient.h"
 #include "skiff/phi/kernels/funcs/unary.h"
 
 namespace skiff::phi {
@@ -76,17 +77,43 @@ T Leak(T x, T slope) {
   return x > 0 ? x : x * slope;
 }
 
-template <typename T, typename Context>
-void PReluKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& alpha,
-                 PReluMode mode, DataFormat format, DenseTensor* out) {
+DDim AlphaStrides(const DenseTensor& x, PReluMode mode, DataFormat format) {
   DDim alpha_strides = DDim::Filled(x.rank(), 0);
   if (mode == PReluMode::kChannel) alpha_strides[ChannelAxis(format, x.rank())] = 1;
   if (mode == PReluMode::kElement) {
     alpha_strides = RowMajorStrides(x.dims());
     alpha_strides[0] = 0;
   }
+  return alpha_strides;
+}
+
+template <typename T, typename Context>
+void PReluKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& alpha,
+                 PReluMode mode, DataFormat format, DenseTensor* out) {
   funcs::Broadcast(dev_ctx, funcs::VectorBlock<T, Leak<T>, simd::BinaryOp::kLeak>, x, Strides(x),
-                   alpha, alpha_strides, out);
+                   alpha, AlphaStrides(x, mode, format), out);
+}
+
+// clang-format off
+template <typename T> T LeakSlopeByX(T x, T alpha) { return x > 0 ? 1 : alpha; }
+template <typename T> T LeakSlopeByAlpha(T x, T /*alpha*/) { return x > 0 ? 0 : x; }
+// clang-format on
+
+template <typename T, typename Context>
+void PReluGradKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& alpha,
+                     const DenseTensor& out_grad, PReluMode mode, DataFormat format,
+                     DenseTensor* x_grad, DenseTensor* alpha_grad) {
+  const DDim alpha_strides = AlphaStrides(x, mode, format);
+  ScratchGuard scratch(dev_ctx);
+  DenseTensor slopes = funcs::ScratchLike(x, &scratch);
+  const auto chain = [&](funcs::BlockFunction slope, const DDim& strides, DenseTensor* grad) {
+    if (grad == nullptr) return;
+    if (x.numel() > 0)
+      funcs::Broadcast(dev_ctx, slope, x, Strides(x), alpha, alpha_strides, &slopes);
+    funcs::ApplyChainRule(dev_ctx, &slopes, out_grad, strides, grad);
+  };
+  chain(funcs::ScalarBlock<T, LeakSlopeByX<T>>, Strides(x), x_grad);
+  chain(funcs::ScalarBlock<T, LeakSlopeByAlpha<T>>, alpha_strides, alpha_grad);
 }
 
 // The rest have no vector form.
@@ -168,6 +195,11 @@ SKIFF_REGISTER_IN_BOTH_LAYOUTS(gelu, GeluKernel, double)
 PD_REGISTER_KERNEL(prelu, CPU, ALL_LAYOUT, PReluKernel, float, double) {}
 PD_REGISTER_KERNEL(prelu, CPU, NHWC, PReluKernel, float) {
   kernel->InputAt(1).SetDataLayout(DataLayout::NCHW);
+}
+PD_REGISTER_KERNEL(prelu_grad, CPU, ALL_LAYOUT, PReluGradKernel, float, double) {}
+PD_REGISTER_KERNEL(prelu_grad, CPU, NHWC, PReluGradKernel, float) {
+  kernel->InputAt(1).SetDataLayout(DataLayout::NCHW);
+  kernel->OutputAt(1).SetDataLayout(DataLayout::NCHW);
 }
 
 SKIFF_REGISTER_UNARY_KERNEL(elu, Elu, double)

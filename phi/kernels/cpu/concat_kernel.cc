@@ -25,6 +25,11 @@ void SplitKernel(const CPUContext& dev_ctx, const DenseTensor& x, const IntArray
   funcs::Split(dev_ctx, x, axis, out);
 }
 
+void JoinGradKernel(const CPUContext& dev_ctx, TensorList /*x*/, const DenseTensor& out_grad,
+                    int axis, MutableTensorList x_grad) {
+  funcs::Split(dev_ctx, out_grad, axis, x_grad);
+}
+
 }  // namespace
 
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(concat, CPU, ALL_LAYOUT, funcs::Concat) {}
@@ -33,5 +38,10 @@ PD_REGISTER_KERNEL_FOR_ALL_DTYPE(stack, CPU, ALL_LAYOUT, funcs::Concat) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(split, CPU, ALL_LAYOUT, SplitKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(split, CPU, NHWC, SplitKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(unstack, CPU, ALL_LAYOUT, funcs::Split) {}
+
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(concat_grad, CPU, ALL_LAYOUT, JoinGradKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(concat_grad, CPU, NHWC, JoinGradKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(stack_grad, CPU, ALL_LAYOUT, JoinGradKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(unstack_grad, CPU, ALL_LAYOUT, funcs::Concat) {}
 
 }  // namespace skiff::phi

@@ -5,10 +5,12 @@
 #include <cstring>
 #include <utility>
 
+#include "skiff/phi/infermeta/common.h"
 #include "skiff/phi/infermeta/interpolate.h"
 #include "skiff/phi/infermeta/window.h"
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/cpu/simd/interpolate.h"
+#include "skiff/phi/kernels/funcs/gradient.h"
 #include "skiff/phi/kernels/funcs/images.h"
 
 namespace skiff::phi {
@@ -183,13 +185,19 @@ void ResizeBilinear(const CPUContext& dev_ctx, const float* x, const ImageStack&
   dev_ctx.ParallelFor(stack.images * out_height, 2 * out_row, resize);
 }
 
+// 0 for an axis whose step is the ratio of the sizes.
+std::array<float, 3> DecidingScales(const DenseTensor& x, const IntArray& size_list,
+                                    const std::vector<float>& scale, bool step_from_scale) {
+  if (!step_from_scale || !size_list.empty()) return {};
+  return ScalesByRole(scale, x.rank() - 2);
+}
+
 template <typename T, typename Context>
 void InterpolateKernel(const Context& dev_ctx, const DenseTensor& x, const IntArray& size_list,
                        const IntArray& /*out_size*/, const std::vector<float>& scale, int /*out_d*/,
                        int /*out_h*/, int /*out_w*/, DataFormat format, InterpolationMethod method,
                        bool align_corners, int align_mode, bool step_from_scale, DenseTensor* out) {
-  std::array<float, 3> scales{};
-  if (step_from_scale && size_list.empty()) scales = ScalesByRole(scale, x.rank() - 2);
+  const auto scales = DecidingScales(x, size_list, scale, step_from_scale);
   ScratchGuard scratch(dev_ctx);
   const Samples axes =
       MakeSamples(x, *out, format, scales, {method, align_corners, align_mode}, &scratch);
@@ -205,10 +213,63 @@ void InterpolateKernel(const Context& dev_ctx, const DenseTensor& x, const IntAr
   InterpolateByDefinition<T>(dev_ctx, x, format, axes, out);
 }
 
+// Calls `visit(sample, pixel, weight)` for each tap of each sample along an axis.
+template <typename Visit>
+void ForEachTap(const AxisSamples& axis, const Visit& visit) {
+  for (int64_t sample = 0; sample < std::ssize(axis.samples); ++sample) {
+    const SampleTaps& taps = axis.samples[sample];
+    for (int tap = 0; tap < axis.taps; ++tap) visit(sample, taps.index[tap], taps.weight[tap]);
+  }
+}
+
+template <typename T, typename Context>
+void InterpolateGradKernel(const Context& dev_ctx, const DenseTensor& x,
+                           const DenseTensor& out_grad, const IntArray& size_list,
+                           const IntArray& /*out_size*/, const std::vector<float>& scale,
+                           int /*out_d*/, int /*out_h*/, int /*out_w*/, DataFormat format,
+                           InterpolationMethod method, bool align_corners, int align_mode,
+                           bool step_from_scale, DenseTensor* x_grad) {
+  CheckRank("Out@GRAD", out_grad, x.rank());
+  const auto scales = DecidingScales(x, size_list, scale, step_from_scale);
+  ScratchGuard scratch(dev_ctx);
+  const Samples axes =
+      MakeSamples(x, out_grad, format, scales, {method, align_corners, align_mode}, &scratch);
+  const ImageAxes sizes = ToImageAxes(x.dims(), format);
+  const ImageAxes from = ToImageAxes(Strides(out_grad), format);
+  const ImageAxes to = ToImageAxes(Strides(*x_grad), format);
+  // A thread takes a whole image if its channels lie together, and otherwise one plane.
+  const int64_t together = from.channels == 1 && to.channels == 1 ? sizes.channels : 1;
+  const int64_t parts = sizes.channels / together;
+  T* result = funcs::AllocZeros<T>(dev_ctx, x_grad);
+
+  const auto add_row = [&](const T* source, T row_weight, T* target) {
+    ForEachTap(axes[2], [&](int64_t sample, int64_t pixel, T weight) {
+      const T* terms = source + sample * from.spatial[2];
+      T* sums = target + pixel * to.spatial[2];
+      for (int64_t c = 0; c < together; ++c) sums[c] += terms[c] * (row_weight * weight);
+    });
+  };
+  const int64_t count = sizes.batch * parts;
+  dev_ctx.ParallelFor(count, out_grad.numel() / count, [&](int64_t begin, int64_t end) {
+    for (int64_t i = begin; i < end; ++i) {
+      const T* source = out_grad.data<T>() + i / parts * from.batch + i % parts * from.channels;
+      T* target = result + i / parts * to.batch + i % parts * to.channels;
+      ForEachTap(axes[0], [&](int64_t sample_layer, int64_t layer, T layer_weight) {
+        ForEachTap(axes[1], [&](int64_t sample_row, int64_t row, T weight) {
+          add_row(source + sample_layer * from.spatial[0] + sample_row * from.spatial[1],
+                  layer_weight * weight, target + layer * to.spatial[0] + row * to.spatial[1]);
+        });
+      });
+    }
+  });
+}
+
 }  // namespace
 
 PD_REGISTER_KERNEL(interpolate, CPU, ALL_LAYOUT, InterpolateKernel, float, double, uint8_t, int32_t,
                    int64_t) {}
 PD_REGISTER_KERNEL(interpolate, CPU, NHWC, InterpolateKernel, float) {}
+PD_REGISTER_KERNEL(interpolate_grad, CPU, ALL_LAYOUT, InterpolateGradKernel, float, double) {}
+PD_REGISTER_KERNEL(interpolate_grad, CPU, NHWC, InterpolateGradKernel, float) {}
 
 }  // namespace skiff::phi

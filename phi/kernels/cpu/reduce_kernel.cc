@@ -2,7 +2,6 @@
 #include <functional>
 #include <limits>
 
-#include "skiff/phi/kernels/cpu/simd/sum.h"
 #include "skiff/phi/kernels/funcs/reduce.h"
 #include "skiff/phi/kernels/funcs/register.h"
 
@@ -15,29 +14,12 @@ using funcs::Reduce;
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 template <typename T>
-void AddBlock(const funcs::ReduceBlock& block, const T* x, Accumulator<T>* sums) {
-  if constexpr (std::is_same_v<T, float>) {
-    if (block.column_stride == 0) {
-      for (int64_t i = 0; i < block.rows; ++i) {
-        sums[block.out + i * block.row_stride] +=
-            simd::Sum(x + block.x + i * block.columns, block.columns);
-      }
-      return;
-    }
-    if (block.column_stride == 1 && block.row_stride == 0) {
-      return simd::AddColumns(x + block.x, block.rows, block.columns, sums + block.out);
-    }
-  }
-  funcs::FoldBlock(block, x, sums, std::plus<Accumulator<T>>());
-}
-
-template <typename T>
 void SumOver(const CPUContext& dev_ctx, const DenseTensor& x, AxisSet axes, int64_t divisor,
              DenseTensor* out) {
   // The mean of nothing is NaN, or 0 for integers.
   if (std::is_integral_v<T> && divisor == 0) divisor = 1;
   const auto divide = [=](Accumulator<T> sum) { return sum / divisor; };
-  Reduce<T>(dev_ctx, x, axes, Accumulator<T>{0}, AddBlock<T>, divide, out);
+  Reduce<T>(dev_ctx, x, axes, Accumulator<T>{0}, funcs::AddBlock<T>, divide, out);
 }
 
 template <typename T, typename Context>
@@ -141,7 +123,7 @@ void NormKernel(const CPUContext& dev_ctx, const DenseTensor& x, int axis, float
 template <typename T>
 void CumsumKernel(const CPUContext& dev_ctx, const DenseTensor& x, int axis, bool flatten,
                   bool exclusive, bool reverse, DenseTensor* out) {
-  const AxisSplit split = SplitAtAxis(*out, flatten ? 0 : axis);
+  const AxisSplit split = flatten ? AxisSplit{1, x.numel(), 1} : SplitAtAxis(*out, axis);
   const T* from = x.data<T>();
   T* to = dev_ctx.Alloc<T>(out);
   dev_ctx.ParallelFor(split.outer * split.inner, split.size, [&](int64_t begin, int64_t end) {
@@ -156,6 +138,13 @@ void CumsumKernel(const CPUContext& dev_ctx, const DenseTensor& x, int axis, boo
       }
     }
   });
+}
+
+template <typename T>
+void CumsumGradKernel(const CPUContext& dev_ctx, const DenseTensor& /*x*/,
+                      const DenseTensor& out_grad, int axis, bool flatten, bool exclusive,
+                      bool reverse, DenseTensor* x_grad) {
+  CumsumKernel<T>(dev_ctx, out_grad, axis, flatten, exclusive, !reverse, x_grad);
 }
 
 }  // namespace
@@ -185,5 +174,6 @@ SKIFF_REGISTER_IN_BOTH_LAYOUTS(p_norm, PNormKernel<T>, double)
 SKIFF_REGISTER_IN_BOTH_LAYOUTS(norm, NormKernel<T>, double)
 SKIFF_REGISTER_ROW_MAJOR(cumsum, CumsumKernel<T>, float, double, uint8_t, int8_t, int16_t, int,
                          int64_t)
+SKIFF_REGISTER_ROW_MAJOR(cumsum_grad, CumsumGradKernel<T>, float, double)
 
 }  // namespace skiff::phi

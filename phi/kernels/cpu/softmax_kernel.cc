@@ -1,8 +1,10 @@
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/cpu/simd/softmax.h"
+#include "skiff/phi/kernels/funcs/gradient.h"
 #include "skiff/phi/kernels/funcs/sequences.h"
 
 namespace skiff::phi {
@@ -101,6 +103,18 @@ T NegativeLog(T probability) {
   return std::clamp(-std::log(probability), -kLimit, kLimit);
 }
 
+// The class that `label` holds for a line, or nothing if it is ignored.
+std::optional<int64_t> LabelledClass(const DenseTensor& label, int64_t line, int64_t classes,
+                                     int ignore_index) {
+  const auto index = GetElement(label, line).to<int64_t>();
+  if (index == ignore_index) return std::nullopt;
+  PADDLE_ENFORCE(
+      index >= 0 && index < classes,
+      errors::OutOfRange("Label holds %d, but there are %d classes and ignore_index is %d", index,
+                         classes, ignore_index));
+  return index;
+}
+
 template <typename T, typename Context>
 void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx, const DenseTensor& logits,
                                    const DenseTensor& label, bool soft_label, bool use_softmax,
@@ -122,13 +136,79 @@ void CrossEntropyWithSoftmaxKernel(const Context& dev_ctx, const DenseTensor& lo
       for (int64_t i = first; i < first + split.size * split.inner; i += split.inner) {
         losses[line] += weights[i] * NegativeLog(probabilities[i]);
       }
-    } else if (const auto index = GetElement(label, line).to<int64_t>(); index != ignore_index) {
-      PADDLE_ENFORCE(index >= 0 && index < split.size,
-                     errors::OutOfRange("Label holds %d, but there are %d classes and ignore_index "
-                                        "is %d",
-                                        index, split.size, ignore_index));
-      losses[line] = NegativeLog(probabilities[first + index * split.inner]);
+    } else if (const auto index = LabelledClass(label, line, split.size, ignore_index)) {
+      losses[line] = NegativeLog(probabilities[first + *index * split.inner]);
     }
+  });
+}
+
+// Sets each element of a line to `value(offset)`.
+template <typename T, typename Value>
+void FillLine(const AxisSplit& split, int64_t first, T* out, const Value& value) {
+  if (split.inner == 1) {  // Apart, so that it is vectorised.
+    for (int64_t i = first; i < first + split.size; ++i) out[i] = value(i);
+    return;
+  }
+  for (int64_t i = first; i < first + split.size * split.inner; i += split.inner) out[i] = value(i);
+}
+
+template <typename T, typename Context>
+void SoftmaxGradKernel(const Context& dev_ctx, const DenseTensor& out, const DenseTensor& out_grad,
+                       int axis, DenseTensor* x_grad) {
+  const AxisSplit split = SplitAtAxis(out, axis);
+  const T* p = out.data<T>();
+  const T* from = out_grad.data<T>();
+  T* to = dev_ctx.template Alloc<T>(x_grad);
+  ForEachLine(dev_ctx, split, [&](int64_t /*line*/, int64_t first) {
+    const auto mean = static_cast<T>(funcs::Dot(p + first, from + first, split.size, split.inner));
+    FillLine(split, first, to, [=](int64_t i) { return p[i] * (from[i] - mean); });
+  });
+}
+
+template <typename T, typename Context>
+void LogSoftmaxGradKernel(const Context& dev_ctx, const DenseTensor& out,
+                          const DenseTensor& out_grad, int axis, DenseTensor* x_grad) {
+  const AxisSplit split = SplitAtAxis(out, axis);
+  const T* logs = out.data<T>();
+  const T* from = out_grad.data<T>();
+  T* to = dev_ctx.template Alloc<T>(x_grad);
+  ForEachLine(dev_ctx, split, [&](int64_t /*line*/, int64_t first) {
+    double sum = 0;
+    for (int64_t i = 0; i < split.size; ++i) sum += from[first + i * split.inner];
+    FillLine(split, first, to, [=](int64_t i) { return from[i] - std::exp(logs[i]) * sum; });
+  });
+}
+
+// The loss of an impossible class is a constant. Paddle's infinite slope would ruin every weight.
+template <typename T>
+T NegativeLogSlope(T probability) {
+  return probability == 0 ? 0 : -1 / probability;
+}
+
+template <typename T, typename Context>
+void CrossEntropyWithSoftmaxGradKernel(const Context& dev_ctx, const DenseTensor& label,
+                                       const DenseTensor& softmax, const DenseTensor& loss_grad,
+                                       bool soft_label, bool use_softmax, int ignore_index,
+                                       int axis, DenseTensor* logits_grad) {
+  const AxisSplit split = SplitAtAxis(softmax, axis);
+  const T* p = softmax.data<T>();
+  const T* weights = soft_label ? label.data<T>() : nullptr;
+  const T* from = loss_grad.data<T>();
+  T* to = dev_ctx.template Alloc<T>(logits_grad);
+  ForEachLine(dev_ctx, split, [&](int64_t line, int64_t first) {
+    const T factor = from[line];
+    const auto fill = [&](const auto& value) { FillLine(split, first, to, value); };
+    if (soft_label) {
+      if (use_softmax) return fill([=](int64_t i) { return factor * (p[i] - weights[i]); });
+      return fill([=](int64_t i) { return factor * weights[i] * NegativeLogSlope(p[i]); });
+    }
+    const auto index = LabelledClass(label, line, split.size, ignore_index);
+    const auto zero = [](int64_t /*i*/) { return T{0}; };
+    if (!index) return fill(zero);
+    const int64_t at = first + *index * split.inner;
+    const T slope = use_softmax ? p[at] - 1 : NegativeLogSlope(p[at]);
+    use_softmax ? fill([=](int64_t i) { return factor * p[i]; }) : fill(zero);
+    to[at] = factor * slope;
   });
 }
 
@@ -141,5 +221,12 @@ PD_REGISTER_KERNEL(log_softmax, CPU, ALL_LAYOUT, LogSoftmaxKernel, float, double
 PD_REGISTER_KERNEL(log_softmax, CPU, NHWC, LogSoftmaxKernel, float) {}
 PD_REGISTER_KERNEL(cross_entropy_with_softmax, CPU, ALL_LAYOUT, CrossEntropyWithSoftmaxKernel,
                    float, double) {}
+
+PD_REGISTER_KERNEL(softmax_grad, CPU, ALL_LAYOUT, SoftmaxGradKernel, float, double) {}
+PD_REGISTER_KERNEL(softmax_grad, CPU, NHWC, SoftmaxGradKernel, float) {}
+PD_REGISTER_KERNEL(log_softmax_grad, CPU, ALL_LAYOUT, LogSoftmaxGradKernel, float, double) {}
+PD_REGISTER_KERNEL(log_softmax_grad, CPU, NHWC, LogSoftmaxGradKernel, float) {}
+PD_REGISTER_KERNEL(cross_entropy_with_softmax_grad, CPU, ALL_LAYOUT,
+                   CrossEntropyWithSoftmaxGradKernel, float, double) {}
 
 }  // namespace skiff::phi

@@ -59,6 +59,15 @@ void TransposeKernel(const CPUContext& dev_ctx, const DenseTensor& x, const std:
   funcs::GatherStrided(dev_ctx, x.bytes(), permuted, out);
 }
 
+void TransposeGradKernel(const CPUContext& dev_ctx, const DenseTensor& x,
+                         const DenseTensor& out_grad, const std::vector<int>& axes,
+                         DenseTensor* x_grad) {
+  const DDim strides = Strides(out_grad);
+  DDim restored = DDim::Filled(x.rank(), 0);
+  for (int i = 0; i < x.rank(); ++i) restored[NormalizeAxis(axes[i], x.rank())] = strides[i];
+  funcs::GatherStrided(dev_ctx, out_grad.bytes(), restored, x_grad);
+}
+
 void TransferLayoutKernel(const CPUContext& dev_ctx, const DenseTensor& x, DataLayout /*layout*/,
                           DenseTensor* out) {
   funcs::GatherStrided(dev_ctx, x.bytes(), Strides(x), out);
@@ -73,6 +82,10 @@ PD_REGISTER_KERNEL_FOR_ALL_DTYPE(transpose, CPU, ALL_LAYOUT, TransposeKernel) {}
 // Leaving channels-last is one more permutation, and comes free.
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(transpose, CPU, NHWC, TransposeKernel) {
   kernel->OutputAt(0).SetDataLayout(DataLayout::NCHW);
+}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(transpose_grad, CPU, ALL_LAYOUT, TransposeGradKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(transpose_grad, CPU, NHWC, TransposeGradKernel) {
+  kernel->InputAt(1).SetDataLayout(DataLayout::NCHW);
 }
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(transfer_layout, CPU, NCHW, TransferLayoutKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(transfer_layout, CPU, NHWC, TransferLayoutKernel) {}

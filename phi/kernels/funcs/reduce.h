@@ -3,11 +3,13 @@
 #pragma once
 
 #include <algorithm>
+#include <functional>
 #include <limits>
 
 #include "absl/functional/function_ref.h"
 #include "skiff/phi/infermeta/reduce.h"
 #include "skiff/phi/kernels/cpu/common.h"
+#include "skiff/phi/kernels/cpu/simd/sum.h"
 
 namespace skiff::phi::funcs {
 
@@ -62,6 +64,24 @@ void FoldBlock(const ReduceBlock& block, const T* x, Total* totals, const Step& 
       for (int64_t j = 0; j < columns; ++j) to[j * stride] = step(to[j * stride], row[j]);
     }
   }
+}
+
+// FoldBlock for sums, with vectors where it can.
+template <typename T>
+void AddBlock(const ReduceBlock& block, const T* x, Accumulator<T>* sums) {
+  if constexpr (std::is_same_v<T, float>) {
+    if (block.column_stride == 0) {
+      for (int64_t i = 0; i < block.rows; ++i) {
+        sums[block.out + i * block.row_stride] +=
+            simd::Sum(x + block.x + i * block.columns, block.columns);
+      }
+      return;
+    }
+    if (block.column_stride == 1 && block.row_stride == 0) {
+      return simd::AddColumns(x + block.x, block.rows, block.columns, sums + block.out);
+    }
+  }
+  FoldBlock(block, x, sums, std::plus<Accumulator<T>>());
 }
 
 // Each element of `out` is `finish(total)`, where the total starts as `initial`. `step` is as for

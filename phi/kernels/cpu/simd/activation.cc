@@ -69,7 +69,87 @@ HWY_INLINE Vector GeluTanh(Vector x) {
   return x / (Splat(1) + Exp(x * Polynomial(x * x, 0.044715F * kSlope, kSlope)));
 }
 
+template <Vector (*kSlope)(Vector, Vector, Vector)>
+void Chain(const Activation& activation, const float* saved, const float* out_grad, float* x_grad,
+           int64_t count) {
+  const Vector alpha = Splat(activation.alpha);
+  const Vector beta = Splat(activation.beta);
+  for (int64_t i = 0; i < count; i += kLanes) {
+    const Vector slope = kSlope(LoadVector(saved + i), alpha, beta);
+    StoreUpTo(slope * LoadVector(out_grad + i), count - i, x_grad + i);
+  }
+}
+
+HWY_INLINE Vector IdentitySlope(Vector /*x*/) { return Splat(1); }
+HWY_INLINE Vector ReluSlope(Vector x) { return hn::IfThenElseZero(x > Splat(0), Splat(1)); }
+HWY_INLINE Vector SigmoidSlope(Vector out) { return out * (Splat(1) - out); }
+HWY_INLINE Vector TanhSlope(Vector out) { return hn::NegMulAdd(out, out, Splat(1)); }
+
+HWY_INLINE Vector ClipSlope(Vector x, Vector low, Vector high) {
+  return hn::IfThenElseZero(hn::And(x > low, x < high), Splat(1));
+}
+
+HWY_INLINE Vector LeakyReluSlope(Vector x, Vector slope, Vector /*beta*/) {
+  return hn::IfThenElse(x < Splat(0), slope, Splat(1));
+}
+
+HWY_INLINE Vector HardSigmoidSlope(Vector out, Vector slope, Vector /*offset*/) {
+  return slope * ClipSlope(out, Splat(0), Splat(1));
+}
+
+HWY_INLINE Vector HardSwishSlope(Vector x) {
+  const Vector ramp = hn::MulAdd(x, Splat(1.0F / 3), Splat(0.5F));
+  return hn::IfThenElseZero(x > Splat(-3), hn::IfThenElse(x < Splat(3), ramp, Splat(1)));
+}
+
+HWY_INLINE Vector SwishSlope(Vector x) {
+  const Vector gate = Sigmoid(x);
+  return hn::MulAdd(x, SigmoidSlope(gate), gate);
+}
+
+HWY_INLINE Vector GeluSlope(Vector x) {
+  const Vector tail = Decay(LogNormalTail(x), 1);
+  const Vector density = Splat(0.39894228F) * Exp(Splat(-0.5F) * x * x);
+  return hn::MulAdd(x, density, hn::IfThenElse(x < Splat(0), tail, Splat(1) - tail));
+}
+
+HWY_INLINE Vector GeluTanhSlope(Vector x) {
+  constexpr float kSlope = 2 * 0.79788456F;
+  const Vector gate = Sigmoid(x * Polynomial(x * x, 0.044715F * kSlope, kSlope));
+  return hn::MulAdd(x * SigmoidSlope(gate), Polynomial(x * x, 3 * 0.044715F * kSlope, kSlope),
+                    gate);
+}
+
 }  // namespace
+
+void ActivationGradAll(const Activation& activation, const float* saved, const float* out_grad,
+                       float* x_grad, int64_t count) {
+  using enum Activation::Kind;
+  switch (activation.kind) {
+    case kIdentity:
+      return Chain<Plain<IdentitySlope>>(activation, saved, out_grad, x_grad, count);
+    case kRelu:
+      return Chain<Plain<ReluSlope>>(activation, saved, out_grad, x_grad, count);
+    case kClip:
+      return Chain<ClipSlope>(activation, saved, out_grad, x_grad, count);
+    case kLeakyRelu:
+      return Chain<LeakyReluSlope>(activation, saved, out_grad, x_grad, count);
+    case kHardSigmoid:
+      return Chain<HardSigmoidSlope>(activation, saved, out_grad, x_grad, count);
+    case kHardSwish:
+      return Chain<Plain<HardSwishSlope>>(activation, saved, out_grad, x_grad, count);
+    case kSigmoid:
+      return Chain<Plain<SigmoidSlope>>(activation, saved, out_grad, x_grad, count);
+    case kSwish:
+      return Chain<Plain<SwishSlope>>(activation, saved, out_grad, x_grad, count);
+    case kTanh:
+      return Chain<Plain<TanhSlope>>(activation, saved, out_grad, x_grad, count);
+    case kGelu:
+      return Chain<Plain<GeluSlope>>(activation, saved, out_grad, x_grad, count);
+    case kGeluTanh:
+      return Chain<Plain<GeluTanhSlope>>(activation, saved, out_grad, x_grad, count);
+  }
+}
 
 void ActivateAll(const Activation& activation, const float* x, float* out, int64_t count) {
   using enum Activation::Kind;
@@ -119,12 +199,18 @@ HWY_AFTER_NAMESPACE();
 namespace skiff::phi::simd {
 
 HWY_EXPORT(ActivateAll);
+HWY_EXPORT(ActivationGradAll);
 HWY_EXPORT(ScaleAll);
 HWY_EXPORT(ExpAll);
 HWY_EXPORT(ErfAll);
 
 void Activate(const Activation& activation, const float* x, float* out, int64_t count) {
   HWY_DYNAMIC_DISPATCH(ActivateAll)(activation, x, out, count);
+}
+
+void ActivationGrad(const Activation& activation, const float* saved, const float* out_grad,
+                    float* x_grad, int64_t count) {
+  HWY_DYNAMIC_DISPATCH(ActivationGradAll)(activation, saved, out_grad, x_grad, count);
 }
 
 void Scale(float before, float scale, float after, const float* x, float* out, int64_t count) {

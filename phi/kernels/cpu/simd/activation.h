@@ -10,6 +10,11 @@ namespace skiff::phi::simd {
 
 void Activate(const Activation& activation, const float* x, float* out, int64_t count);
 
+// x_grad = out_grad * the slope, and may be `out_grad`. `saved` is the output of hard sigmoid,
+// sigmoid and tanh, and the input of the rest; for relu and clip, either will do.
+void ActivationGrad(const Activation& activation, const float* saved, const float* out_grad,
+                    float* x_grad, int64_t count);
+
 // out = (x + before) * scale + after, with each step rounded.
 void Scale(float before, float scale, float after, const float* x, float* out, int64_t count);
 

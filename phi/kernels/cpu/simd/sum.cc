@@ -36,6 +36,21 @@ double SumAll(const float* x, int64_t count) {
   return sum;
 }
 
+double DotAll(const float* x, const float* y, int64_t count) {
+  double sum = 0;
+  for (int64_t i = 0; i < count;) {
+    const int64_t end = HWY_MIN(count, i + kTerms * kLanes);
+    Vector partial = Splat(0);
+    for (; i < end; i += kLanes) {
+      const Vector product = LoadVector(x + i) * LoadVector(y + i);
+      partial =
+          partial + hn::IfThenElseZero(hn::FirstN(kFloats, HWY_MIN(end - i, kLanes)), product);
+    }
+    sum += hn::GetLane(hn::SumOfLanes(kFloats, partial));
+  }
+  return sum;
+}
+
 void AddAllColumns(const float* x, int64_t rows, int64_t columns, double* sums) {
   HWY_ALIGN float partial[kLanes];
   for (int64_t i = 0; i < rows; i += kTerms) {
@@ -53,9 +68,14 @@ HWY_AFTER_NAMESPACE();
 namespace skiff::phi::simd {
 
 HWY_EXPORT(SumAll);
+HWY_EXPORT(DotAll);
 HWY_EXPORT(AddAllColumns);
 
 double Sum(const float* x, int64_t count) { return HWY_DYNAMIC_DISPATCH(SumAll)(x, count); }
+
+double Dot(const float* x, const float* y, int64_t count) {
+  return HWY_DYNAMIC_DISPATCH(DotAll)(x, y, count);
+}
 
 void AddColumns(const float* x, int64_t rows, int64_t columns, double* sums) {
   HWY_DYNAMIC_DISPATCH(AddAllColumns)(x, rows, columns, sums);
