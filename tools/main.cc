@@ -3,6 +3,7 @@
 #include <new>
 
 #include "skiff/phi/backends/plugin.h"
+#include "skiff/phi/common/caught_error.h"
 #include "skiff/phi/common/version.h"
 #include "tools/command.h"
 
@@ -68,5 +69,7 @@ int main(int argc, char** argv) {
     return Refuse("out of memory");
   } catch (const std::exception& error) {
     return Refuse(error.what());
+  } catch (...) {
+    return Refuse(skiff::phi::CaughtError("in a plug-in").what());
   }
 }

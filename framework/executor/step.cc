@@ -39,9 +39,8 @@ void Step::Reshape(const phi::DeviceContext& dev_ctx) {
     ReadAttributes();
     InferShape();
     Plan(dev_ctx);
-  } catch (phi::EnforceNotMet& error) {
-    error.AddContext(node_.Describe(call_));
-    throw;
+  } catch (...) {
+    PADDLE_THROW(phi::CaughtError(node_.Describe(call_)));
   }
 }
 

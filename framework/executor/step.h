@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "skiff/framework/graph/graph.h"
+#include "skiff/phi/common/caught_error.h"
 #include "skiff/phi/core/device_context.h"
 
 namespace skiff::framework {
@@ -25,9 +26,8 @@ class Step {
   void Run(const phi::DeviceContext& dev_ctx) const {
     try {
       function_(&dev_ctx, run_arguments_.data());
-    } catch (phi::EnforceNotMet& error) {
-      error.AddContext(node_.Describe(call_));
-      throw;
+    } catch (...) {
+      PADDLE_THROW(phi::CaughtError(node_.Describe(call_)));
     }
   }
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "skiff/framework/registry/signature.h"
+#include "skiff/phi/common/caught_error.h"
 
 namespace skiff::framework {
 namespace {
@@ -105,9 +106,8 @@ void InferStaticMeta(const Node& node) {
   bool failed = false;
   try {
     RunHooks(node, infer_meta, &call);
-  } catch (phi::EnforceNotMet& error) {
-    error.AddContext(node.Describe(call));
-    if (certain) throw;
+  } catch (...) {
+    if (certain) PADDLE_THROW(phi::CaughtError(node.Describe(call)));
     failed = true;
   }
 

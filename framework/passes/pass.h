@@ -9,7 +9,8 @@ namespace skiff::framework {
 
 struct Pass {
   const char* name;
-  // Lower runs first: those below 200 simplify, and the rest fuse.
+  // Lower runs first: those below 200 simplify, and the rest fuse. From 120 on they match operators
+  // by type, and are not shown the type of one whose kernel has been overridden.
   int order;
   void (*run)(Graph* graph);
 };

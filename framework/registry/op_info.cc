@@ -1,6 +1,7 @@
 #include "skiff/framework/registry/op_info.h"
 
 #include "skiff/framework/registry/op_registry.h"
+#include "skiff/framework/registry/plugin_check.h"
 #include "skiff/phi/core/registration_queue.h"
 
 namespace skiff::framework {
@@ -8,7 +9,7 @@ namespace {
 
 phi::RegistrationQueue<OpInfoMap>& Queue() {
   // Never destroyed, so that a predictor in a static object can outlive it.
-  static auto* queue = new phi::RegistrationQueue<OpInfoMap>;
+  static auto* queue = new phi::RegistrationQueue<OpInfoMap>(CheckPlugin);
   return *queue;
 }
 

@@ -1,6 +1,7 @@
 #include "skiff/framework/registry/op_maker.h"
 
 #include <set>
+#include "skiff/phi/common/caught_error.h"
 
 namespace skiff::framework {
 namespace {
@@ -38,9 +39,9 @@ void OpProtoAndCheckerMaker::operator()(OpProto* proto) {
         proto->AttrIndex(output.dropped_if);
       }
     }
-  } catch (phi::EnforceNotMet& error) {
-    error.AddContext(phi::Format("in the maker of %s at %s", proto->type, proto->source));
-    throw;
+  } catch (...) {
+    PADDLE_THROW(
+        phi::CaughtError(phi::Format("in the maker of %s at %s", proto->type, proto->source)));
   }
 }
 

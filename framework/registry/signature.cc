@@ -75,16 +75,21 @@ const phi::Function* CheckedInferMeta(const OpInfo& op) {
   const phi::Function* function =
       op.infer_shape_functor ? &op.infer_shape_functor
                              : phi::KernelFactory::Instance().FindInferMeta(op.proto.kernel_name);
-  if (function == nullptr) return nullptr;
-  std::span<const Parameter> taken = function->parameters();
-  if (!taken.empty() && taken.back().role == Role::kConfig) taken = taken.first(taken.size() - 1);
-  Compare(op.proto, Declared(op.proto), "InferMeta", taken, function->source());
-  for (const Parameter& parameter : taken) {
-    PADDLE_ENFORCE_EQ(parameter.tensor, phi::TensorType::kAny,
-                      errors::InvalidArgument("the InferMeta at %s takes a %s, not a MetaTensor",
-                                              function->source(), parameter.tensor));
-  }
+  if (function != nullptr) CheckInferMetaSignature(op.proto, *function);
   return function;
+}
+
+void CheckInferMetaSignature(const OpProto& proto, const phi::Function& infer_meta) {
+  std::span<const Parameter> taken = infer_meta.parameters();
+  if (!taken.empty() && taken.back().role == Role::kConfig) taken = taken.first(taken.size() - 1);
+  const Signature given = Declared(proto);
+  Compare(proto, given, "InferMeta", taken, infer_meta.source());
+  for (size_t i = 0; i < taken.size(); ++i) {
+    PADDLE_ENFORCE_EQ(
+        taken[i].tensor, phi::TensorType::kAny,
+        errors::InvalidArgument("the InferMeta of %s at %s takes %s as a %s, not a MetaTensor",
+                                proto.type, infer_meta.source(), given[i].name, taken[i].tensor));
+  }
 }
 
 void CheckKernelSignature(const OpProto& proto, const phi::Kernel& kernel) {

@@ -10,6 +10,8 @@ namespace skiff::framework {
 // The function is checked against the maker.
 const phi::Function* CheckedInferMeta(const OpInfo& op);
 
+void CheckInferMetaSignature(const OpProto& proto, const phi::Function& infer_meta);
+
 // Checks the kernel, its planner and its packers against the maker.
 void CheckKernelSignature(const OpProto& proto, const phi::Kernel& kernel);
 

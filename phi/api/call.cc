@@ -5,6 +5,7 @@
 #include "skiff/phi/api/signature.h"
 #include "skiff/phi/api/tensor_impl.h"
 #include "skiff/phi/api/transform.h"
+#include "skiff/phi/common/caught_error.h"
 #include "skiff/phi/core/kernel_factory.h"
 
 namespace skiff::phi::api {
@@ -111,9 +112,8 @@ void Invocation::Run(std::optional<Place> named) {
     InferMeta();
     if (HasWork()) RunKernel();
     Deliver();
-  } catch (EnforceNotMet& error) {
-    error.AddContext(Format("in the call of %s with %s", signature_.name(), given));
-    throw;
+  } catch (...) {
+    PADDLE_THROW(CaughtError(Format("in the call of %s with %s", signature_.name(), given)));
   }
 }
 

@@ -7,7 +7,8 @@
 #include <optional>
 
 #include "skiff/phi/backends/device_manager.h"
-#include "skiff/phi/common/enforce.h"
+#include "skiff/phi/backends/library_file.h"
+#include "skiff/phi/common/caught_error.h"
 #include "skiff/phi/core/registration_queue.h"
 
 namespace skiff::phi {
@@ -20,36 +21,41 @@ std::map<void*, std::optional<EnforceNotMet>>& Opened() {
   return *opened;
 }
 
-void Admit(void* library, const std::string& path) {
+void* Open(const std::string& path) try {
+  for (const std::string& version : ReadVersionNotes(path)) CheckBuiltFor(version);
+  // A bare name would be looked for on the system's paths, and not in the working folder.
+  const std::string file = path.find('/') == std::string::npos ? "./" + path : path;
+  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
+  PADDLE_ENFORCE_NOT_NULL(library, errors::Unavailable("%s", dlerror()));
+  return library;
+} catch (const EnforceNotMet& error) {
+  PADDLE_THROW(
+      EnforceNotMet(error.code(), Format("cannot load the plug-in %s: %s", path, error.message())));
+}
+
+void Admit(void* library, const std::string& path, RegistryTransaction* transaction) {
   const auto get_device =
       reinterpret_cast<decltype(&SkiffGetDevice)>(dlsym(library, "SkiffGetDevice"));
   const SkiffDevice* device = get_device != nullptr ? get_device() : nullptr;
   PADDLE_ENFORCE(
-      device != nullptr || RegistrationQueueBase::AnyPending(),
+      device != nullptr || !transaction->empty(),
       errors::InvalidArgument("the library has no device, kernel or operator for Skiff"));
   if (device != nullptr) DeviceManager::Instance().CheckIsNew(*device, path);
-  RegistrationQueueBase::CommitAll();
+  transaction->Commit();
   if (device != nullptr) DeviceManager::Instance().Add(*device, path);
 }
 
 }  // namespace
 
 void LoadPlugin(const std::string& path) {
-  const RegistryLock lock;
-  RegistrationQueueBase::CommitAll();  // So that what is pending afterwards is the plug-in's own.
-  // A bare name would be looked for on the system's paths, and not in the working folder.
-  const std::string file = path.find('/') == std::string::npos ? "./" + path : path;
-  void* library = dlopen(file.c_str(), RTLD_NOW | RTLD_LOCAL);
-  PADDLE_ENFORCE_NOT_NULL(library,
-                          errors::Unavailable("cannot load the plug-in %s: %s", path, dlerror()));
+  RegistryTransaction transaction;
+  void* library = Open(path);
   const auto [entry, is_new] = Opened().try_emplace(library);
   std::optional<EnforceNotMet>& refusal = entry->second;
   try {
-    if (is_new) Admit(library, path);
-  } catch (const EnforceNotMet& error) {
-    RegistrationQueueBase::DiscardAll();
-    refusal = error;
-    refusal->AddContext(Format("in the plug-in %s", path));
+    if (is_new) Admit(library, path, &transaction);
+  } catch (...) {
+    refusal = CaughtError(Format("in the plug-in %s", path));
   }
   if (refusal) PADDLE_THROW(EnforceNotMet(*refusal));
 }

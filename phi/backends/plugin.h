@@ -5,7 +5,9 @@
 namespace skiff::phi {
 
 // Loads a shared library, and adds its device, kernels and operators: all of them, or none if it
-// throws. To load a file again changes nothing. A plug-in is never unloaded.
+// throws. It does so if the library was built for another Skiff, clashes with what is registered,
+// or has a function that disagrees with its operator's maker. To load a file again changes nothing.
+// A plug-in is never unloaded.
 void LoadPlugin(const std::string& path);
 
 // The same for one of Skiff's own, which lie in the folder `skiff` beside the library. Does nothing

@@ -1,11 +1,45 @@
 #include "skiff/phi/common/enforce.h"
 
+#include <cxxabi.h>
+
+#include <cstdlib>
+#include <memory>
+#include <new>
+
+#include "skiff/phi/common/caught_error.h"
+
 namespace skiff::phi {
 namespace {
 
 constexpr const char* kCodeNames[] = {"InvalidArgument", "NotFound",          "OutOfRange",
                                       "AlreadyExists",   "ResourceExhausted", "PreconditionNotMet",
                                       "Unimplemented",   "Unavailable",       "External"};
+
+std::string CaughtType() {
+  const char* mangled = abi::__cxa_current_exception_type()->name();
+  const std::unique_ptr<char, void (*)(void*)> name(
+      abi::__cxa_demangle(mangled, nullptr, nullptr, nullptr), std::free);
+  return name ? name.get() : mangled;
+}
+
+EnforceNotMet Translate() {
+  try {
+    throw;
+  } catch (const EnforceNotMet& error) {
+    return error;
+  } catch (const std::bad_alloc&) {
+    return errors::ResourceExhausted("out of memory");
+  } catch (const std::exception& error) {
+    return errors::External("%s: %s", CaughtType(), error.what());
+  } catch (const char* text) {
+    return errors::External("%s", text != nullptr ? text : "");
+  } catch (const std::string& text) {
+    return errors::External("%s", text);
+  } catch (...) {
+    if (!std::current_exception()) throw;  // The thread is being cancelled.
+    return errors::External("an exception of type %s was thrown", CaughtType());
+  }
+}
 
 }  // namespace
 
@@ -17,5 +51,11 @@ std::string_view EnforceNotMet::message() const {
 }
 
 void EnforceNotMet::AddContext(std::string_view line) { what_.append("\n  ").append(line); }
+
+EnforceNotMet CaughtError(std::string_view context) {
+  EnforceNotMet error = Translate();
+  error.AddContext(context);
+  return error;
+}
 
 }  // namespace skiff::phi

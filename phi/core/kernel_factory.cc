@@ -42,6 +42,22 @@ std::optional<std::tuple<bool, int, bool>> Distance(KernelKey have, KernelKey wa
   return std::tuple(other_backend, layout, other_dtype);
 }
 
+const Kernel* Closest(const std::vector<const Kernel*>& kernels, KernelKey key,
+                      std::span<const TensorType> input_types) {
+  const Kernel* best = nullptr;
+  for (const Kernel* kernel : kernels) {
+    const auto distance = Distance(kernel->key(), key);
+    if (!distance || !Takes(*kernel, input_types)) continue;
+    if (best == nullptr || distance < Distance(best->key(), key)) best = kernel;
+  }
+  return best;
+}
+
+bool ServeTheSame(const Kernel& a, const Kernel& b) {
+  return a.key() == b.key() &&
+         std::ranges::equal(a.inputs(), b.inputs(), {}, &TensorArgDef::type, &TensorArgDef::type);
+}
+
 }  // namespace
 
 detail::KernelRegistrar::KernelRegistrar(void (*registration)(KernelFactory*),
@@ -62,13 +78,26 @@ void detail::AddInferMeta(KernelFactory* factory, const char* name, Function fun
 
 const KernelFactory& KernelFactory::Instance() { return Queue().Commit(); }
 
+const KernelFactory& KernelFactory::Staged() { return Queue().staged(); }
+
+void KernelFactory::Entry::Take(std::list<Kernel>* from, bool overrides_others) {
+  const Kernel& kernel = from->front();
+  const auto old =
+      std::ranges::find_if(kernels, [&](const Kernel& each) { return ServeTheSame(each, kernel); });
+  kernels.splice(old, *from, from->begin());
+  if (overrides_others) overrides.push_back(&kernel);
+  if (old == kernels.end()) return;
+  std::erase(overrides, &*old);
+  replaced.splice(replaced.end(), kernels, old);
+}
+
 void KernelFactory::CheckIsNew(const Kernel& kernel) const {
+  if (kernel.replaces_existing()) return;
   for (const Kernel* other : Kernels(kernel.name())) {
-    const bool clashes = other->key() == kernel.key() &&
-                         std::ranges::equal(other->inputs(), kernel.inputs(), {},
-                                            &TensorArgDef::type, &TensorArgDef::type);
-    PADDLE_ENFORCE(!clashes,
-                   errors::AlreadyExists("kernel %s %s is registered twice: at %s and at %s",
+    PADDLE_ENFORCE(!ServeTheSame(*other, kernel),
+                   errors::AlreadyExists("kernel %s %s is registered twice: at %s and at %s. To "
+                                         "replace the first, call kernel->ReplaceExisting() in the "
+                                         "second's registration",
                                          kernel.name(), kernel.key(), other->function().source(),
                                          kernel.function().source()));
   }
@@ -83,7 +112,10 @@ void KernelFactory::CheckIsNew(const std::string& name, const Function& infer_me
 
 void KernelFactory::Add(Kernel kernel) {
   CheckIsNew(kernel);
-  entries_[kernel.name()].kernels.push_back(std::move(kernel));
+  Entry& entry = entries_[kernel.name()];
+  const bool replaces = kernel.replaces_existing();
+  std::list<Kernel> one = {std::move(kernel)};
+  entry.Take(&one, replaces);
 }
 
 void KernelFactory::AddInferMeta(const std::string& name, Function function) {
@@ -102,20 +134,25 @@ void KernelFactory::Merge(KernelFactory* batch) {
   CheckIsNew(*batch);
   for (auto& [name, entry] : batch->entries_) {
     Entry& merged = entries_[name];
-    merged.kernels.splice(merged.kernels.end(), entry.kernels);
+    const bool is_known = !merged.kernels.empty();
+    while (!entry.kernels.empty()) {
+      const Kernel& kernel = entry.kernels.front();
+      const bool joins_cpu = is_known && kernel.key().backend() == Backend::CPU;
+      merged.Take(&entry.kernels, kernel.replaces_existing() || joins_cpu);
+    }
     if (entry.infer_meta) merged.infer_meta = entry.infer_meta;
   }
 }
 
 const Kernel* KernelFactory::FindKernel(std::string_view name, KernelKey key,
                                         std::span<const TensorType> input_types) const {
-  const Kernel* best = nullptr;
-  for (const Kernel* kernel : Kernels(name)) {
-    const auto distance = Distance(kernel->key(), key);
-    if (!distance || !Takes(*kernel, input_types)) continue;
-    if (best == nullptr || distance < Distance(best->key(), key)) best = kernel;
-  }
-  return best;
+  const std::vector<const Kernel*> kernels = Kernels(name);
+  const std::vector<const Kernel*> overrides = Overrides(name);
+  const Kernel* best = Closest(kernels, key, input_types);
+  if (overrides.empty() || std::ranges::count(overrides, best) != 0) return best;
+  key.set_layout(DataLayout::ALL_LAYOUT);
+  const Kernel* row_major = Closest(kernels, key, input_types);
+  return std::ranges::count(overrides, row_major) != 0 ? row_major : best;
 }
 
 const Kernel& KernelFactory::SelectKernel(std::string_view name, KernelKey key,
@@ -130,6 +167,14 @@ const Kernel& KernelFactory::SelectKernel(std::string_view name, KernelKey key,
   PADDLE_THROW(errors::NotFound("%s; its keys are %s", message, keys));
 }
 
+std::vector<std::string> KernelFactory::Names() const {
+  const RegistryLock lock;
+  std::vector<std::string> names;
+  names.reserve(entries_.size());
+  for (const auto& [name, entry] : entries_) names.push_back(name);
+  return names;
+}
+
 std::vector<const Kernel*> KernelFactory::Kernels(std::string_view name) const {
   const RegistryLock lock;
   std::vector<const Kernel*> kernels;
@@ -137,6 +182,12 @@ std::vector<const Kernel*> KernelFactory::Kernels(std::string_view name) const {
     for (const Kernel& kernel : entry->second.kernels) kernels.push_back(&kernel);
   }
   return kernels;
+}
+
+std::vector<const Kernel*> KernelFactory::Overrides(std::string_view name) const {
+  const RegistryLock lock;
+  const auto entry = entries_.find(name);
+  return entry != entries_.end() ? entry->second.overrides : std::vector<const Kernel*>();
 }
 
 const Function* KernelFactory::FindInferMeta(std::string_view name) const {

@@ -11,14 +11,17 @@
 
 namespace skiff::phi {
 
-// All kernels and InferMeta functions, by name. Entries are never removed and never move. Safe to
-// read from any thread.
+// All kernels and InferMeta functions, by name. They never move, and one that is replaced stays
+// valid for the models that were prepared with it. Safe to read from any thread.
 class KernelFactory {
  public:
   // The process's factory, with everything registered so far.
   static const KernelFactory& Instance();
+  // What the plug-in that is being loaded would add. Only for the checks on it.
+  static const KernelFactory& Staged();
 
-  // These throw AlreadyExists, naming both sources, and then leave the factory as it was.
+  // These throw AlreadyExists, naming both sources, and then leave the factory as it was. A kernel
+  // that asks to replace another does not clash with it.
   void Add(Kernel kernel);
   void AddInferMeta(const std::string& name, Function function);
   void Merge(KernelFactory* batch);
@@ -26,21 +29,32 @@ class KernelFactory {
 
   // The kernel that serves `key` best, among those that take variables of `input_types` (kAny for
   // an absent one). The backend matters most, then the layout, then the dtype. Each falls back to
-  // its ALL_ value, and the layout further to any other. Null if there is none.
+  // its ALL_ value, and the layout further to any other. A row-major override is not passed over
+  // for the layout of a kernel that it overrides. Null if there is none.
   const Kernel* FindKernel(std::string_view name, KernelKey key,
                            std::span<const TensorType> input_types = {}) const;
   // The same, but it throws NotFound, listing the keys.
   const Kernel& SelectKernel(std::string_view name, KernelKey key,
                              std::span<const TensorType> input_types = {}) const;
 
+  // Of all kernels and InferMeta functions, sorted.
+  std::vector<std::string> Names() const;
   std::vector<const Kernel*> Kernels(std::string_view name) const;
+  // Those that replaced a kernel, or that a plug-in added to the CPU's kernels of that name.
+  // Whoever brought one expects it to run, and optimisation must not take its work away.
+  std::vector<const Kernel*> Overrides(std::string_view name) const;
   // Null if there is none.
   const Function* FindInferMeta(std::string_view name) const;
 
  private:
   struct Entry {
     std::list<Kernel> kernels;
+    std::list<Kernel> replaced;
+    std::vector<const Kernel*> overrides;
     Function infer_meta;
+
+    // Moves the first of `from` in.
+    void Take(std::list<Kernel>* from, bool overrides_others);
   };
 
   void CheckIsNew(const Kernel& kernel) const;

@@ -12,6 +12,7 @@ namespace {
 struct Shared {
   std::recursive_mutex mutex;
   std::vector<RegistrationQueueBase*> queues;
+  int transactions = 0;  // They nest if a plug-in loads another.
 };
 
 Shared& TheShared() {
@@ -30,7 +31,14 @@ RegistrationQueueBase::RegistrationQueueBase() {
   TheShared().queues.push_back(this);
 }
 
-void RegistrationQueueBase::CheckVersion(std::string_view version) {
+void RegistrationQueueBase::CommitPending() {
+  const RegistryLock lock;
+  if (TheShared().transactions > 0 || !HasPending()) return;
+  Stage();
+  Publish();
+}
+
+void CheckBuiltFor(std::string_view version) {
   PADDLE_ENFORCE_EQ(
       version, SKIFF_VERSION,
       errors::PreconditionNotMet("kernels or operators that were built for Skiff %s cannot join "
@@ -38,20 +46,25 @@ void RegistrationQueueBase::CheckVersion(std::string_view version) {
                                  version, SKIFF_VERSION));
 }
 
-bool RegistrationQueueBase::AnyPending() {
-  const RegistryLock lock;
-  return std::ranges::any_of(TheShared().queues, &RegistrationQueueBase::HasPending);
+RegistryTransaction::RegistryTransaction() {
+  // So that what is pending from now on is the plug-in's own.
+  for (RegistrationQueueBase* queue : TheShared().queues) queue->CommitPending();
+  ++TheShared().transactions;
 }
 
-void RegistrationQueueBase::CommitAll() {
-  const RegistryLock lock;
-  for (RegistrationQueueBase* queue : TheShared().queues) queue->Stage();
-  for (RegistrationQueueBase* queue : TheShared().queues) queue->Publish();
-}
-
-void RegistrationQueueBase::DiscardAll() {
-  const RegistryLock lock;
+RegistryTransaction::~RegistryTransaction() {
+  if (--TheShared().transactions > 0) return;
   for (RegistrationQueueBase* queue : TheShared().queues) queue->Discard();
+}
+
+bool RegistryTransaction::empty() const {
+  return std::ranges::none_of(TheShared().queues, &RegistrationQueueBase::HasPending);
+}
+
+void RegistryTransaction::Commit() {
+  for (RegistrationQueueBase* queue : TheShared().queues) queue->Stage();
+  for (RegistrationQueueBase* queue : TheShared().queues) queue->CheckStaged();
+  for (RegistrationQueueBase* queue : TheShared().queues) queue->Publish();
 }
 
 }  // namespace skiff::phi

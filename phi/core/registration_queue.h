@@ -17,25 +17,40 @@ class RegistryLock {
   ~RegistryLock();
 };
 
-// What the loader of plug-ins sees of every queue. A queue must last as long as the process.
-class RegistrationQueueBase {
- public:
-  static bool AnyPending();
-  // Adds all that are waiting, in every queue, or none.
-  static void CommitAll();
-  static void DiscardAll();
+// Throws unless what was built for this version of Skiff can run.
+void CheckBuiltFor(std::string_view version);
 
+// The loading of one plug-in. While it lasts, registrations only wait, and the registries show what
+// they had before. Whatever has not been committed by its end is dropped.
+class RegistryTransaction {
+ public:
+  RegistryTransaction();
+  ~RegistryTransaction();
+
+  bool empty() const;
+  // Adds all that are waiting, in every queue, or none.
+  void Commit();
+
+ private:
+  RegistryLock lock_;
+};
+
+// What a transaction sees of every queue. A queue must last as long as the process.
+class RegistrationQueueBase {
  protected:
   RegistrationQueueBase();
   virtual ~RegistrationQueueBase() = default;
 
-  // Throws unless a registration that was built for this version of Skiff can run.
-  static void CheckVersion(std::string_view version);
+  // Unless a transaction is open. A faulty batch stays, and is reported at every use.
+  void CommitPending();
 
  private:
+  friend class RegistryTransaction;
+
   virtual bool HasPending() const = 0;
   // Runs the pending registrations into a batch, and throws if that could not be merged.
   virtual void Stage() = 0;
+  virtual void CheckStaged() const = 0;
   virtual void Publish() = 0;
   virtual void Discard() = 0;
 };
@@ -44,24 +59,26 @@ template <typename Registry>
 class RegistrationQueue final : public RegistrationQueueBase {
  public:
   using Registration = void (*)(Registry* batch);
+  // Sees a plug-in's batch when every queue has staged its own, and throws to refuse them all. This
+  // is how a higher layer has its say.
+  using Check = void (*)(const Registry& batch);
+
+  explicit RegistrationQueue(Check check = nullptr) : check_(check) {}
 
   void Push(Registration registration, const char* version) {
     const RegistryLock lock;
     pending_.push_back({registration, version});
   }
 
-  // Adds all that are waiting, or none. A faulty batch stays, and is reported at every use.
+  // Adds all that are waiting, or none.
   Registry& Commit() {
-    const RegistryLock lock;
-    if (HasPending()) {
-      Stage();
-      Publish();
-    }
+    CommitPending();
     return registry_;
   }
 
   // For a registration that builds on an earlier one, and so runs while a batch is staged.
   const Registry& committed() const { return registry_; }
+  const Registry& staged() const { return batch_; }
 
  private:
   struct Pending {
@@ -73,9 +90,13 @@ class RegistrationQueue final : public RegistrationQueueBase {
 
   void Stage() override {
     batch_ = Registry();
-    for (const Pending& pending : pending_) CheckVersion(pending.version);
+    for (const Pending& pending : pending_) CheckBuiltFor(pending.version);
     for (const Pending& pending : pending_) pending.registration(&batch_);
     registry_.CheckIsNew(batch_);
+  }
+
+  void CheckStaged() const override {
+    if (check_ != nullptr) check_(batch_);
   }
 
   void Publish() override {
@@ -88,6 +109,7 @@ class RegistrationQueue final : public RegistrationQueueBase {
     pending_.clear();
   }
 
+  Check check_;
   std::vector<Pending> pending_;
   Registry batch_;
   Registry registry_;

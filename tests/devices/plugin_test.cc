@@ -44,7 +44,8 @@ TEST(Loader, NamesTheMemberThatADeviceLacks) {
 TEST(Loader, RefusesWhatIsNoPlugin) {
   ExpectRefusal("nothing", "no device, kernel or operator for Skiff.*nothing.so");
   ExpectRefusal("absent", "cannot load the plug-in .*absent.so.*No such file");
-  EXPECT_TRUE(Refuses([] { phi::LoadPlugin("README.md"); }, "README.md: invalid ELF header"));
+  EXPECT_TRUE(
+      Refuses([] { phi::LoadPlugin("README.md"); }, "README.md: it is not a shared library"));
 }
 
 TEST(Loader, TakesNothingOfAPluginOneOfWhoseKernelsClashes) {

@@ -81,6 +81,34 @@ TEST_F(Registry, ADuplicateKernelNamesBothSourcesAndNothingOfItsBatchIsAdded) {
   EXPECT_EQ(kernels_.Kernels("shift").size(), 1U);
 }
 
+TEST_F(Registry, AReplacedKernelStaysValidAndItsOtherLayoutsGiveWay) {
+  const KernelKey channels_last = Key(DataLayout::NHWC, DataType::FLOAT32);
+  const auto source_for = [&](KernelKey key) {
+    return kernels_.SelectKernel("shift", key).function().source();
+  };
+  const auto replace = [&](KernelKey key, const char* source) {
+    phi::Kernel kernel = MakeKernel(kShiftKernel<>, key, source);
+    kernel.ReplaceExisting();
+    KernelFactory batch;
+    batch.Add(kernel);
+    kernels_.Merge(&batch);
+  };
+  kernels_.Add(MakeKernel(kShiftKernel<>, kFloat, "old"));
+  kernels_.Add(MakeKernel(kShiftKernel<>, channels_last, "old NHWC"));
+  const phi::Kernel& prepared = kernels_.SelectKernel("shift", kFloat);
+
+  replace(kFloat, "new");
+  EXPECT_STREQ(prepared.function().source(), "old");
+  EXPECT_STREQ(source_for(kFloat), "new");
+  EXPECT_STREQ(source_for(channels_last), "new");
+
+  replace(channels_last, "new NHWC");
+  replace(kFloat, "newer");
+  EXPECT_STREQ(source_for(kFloat), "newer");
+  EXPECT_STREQ(source_for(channels_last), "new NHWC");
+  EXPECT_EQ(kernels_.Kernels("shift").size(), 2U);
+}
+
 TEST_F(Registry, AMissingKernelListsTheKeysThatExist) {
   kernels_.Add(MakeKernel(kShiftKernel<>));
   EXPECT_TRUE(
