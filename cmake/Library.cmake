@@ -18,6 +18,14 @@ target_link_libraries(skiff PRIVATE
   absl::flat_hash_map absl::flat_hash_set absl::strings dlpack::dlpack glog::glog hwy::hwy
   simdjson::simdjson skiff_proto ${PTHREADPOOL_LIBRARY} ${CMAKE_DL_LIBS})
 
+# Apart from the library, since a program that also uses the real Paddle must find its header.
+add_library(skiff_extension INTERFACE)
+add_library(Skiff::extension ALIAS skiff_extension)
+set_target_properties(skiff_extension PROPERTIES EXPORT_NAME extension)
+target_link_libraries(skiff_extension INTERFACE skiff)
+target_include_directories(skiff_extension INTERFACE
+  $<BUILD_INTERFACE:${SKIFF_INCLUDE_DIR}/skiff/compat> $<INSTALL_INTERFACE:include/skiff/compat>)
+
 # Vector routines are built for AVX-512, AVX2, SSE4, NEON and plain scalars. SVE and RVV cannot hold
 # vectors in arrays, and the other x86 targets would add build time for no gain.
 target_compile_definitions(skiff PRIVATE

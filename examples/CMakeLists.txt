@@ -2,10 +2,14 @@
 add_executable(digits digits/main.cc)
 target_link_libraries(digits PRIVATE Skiff::skiff)
 
+# A project of its own, which the tests build against an installed Skiff. It is named here for lint.
+skiff_add_op_library(scaled_tanh_op custom_op/scaled_tanh_op.cc)
+set_target_properties(scaled_tanh_op PROPERTIES EXCLUDE_FROM_ALL ON)
+
 # Objects, since nothing refers to a registration and the linker would drop it from an archive.
-add_library(scaled_add_op OBJECT custom_op/scaled_add_op.cc)
+add_library(scaled_add_op OBJECT op_hooks/scaled_add_op.cc)
 target_link_libraries(scaled_add_op PUBLIC Skiff::skiff)
-add_executable(custom_op custom_op/main.cc)
-target_link_libraries(custom_op PRIVATE scaled_add_op)
+add_executable(op_hooks op_hooks/main.cc)
+target_link_libraries(op_hooks PRIVATE scaled_add_op)
 
 add_subdirectory(ocr)

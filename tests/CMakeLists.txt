@@ -31,10 +31,10 @@ if(GTest_FOUND)
   add_test(NAME unit COMMAND skiff_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
   # Apart from the rest, since it adds an operator to the registry.
-  add_executable(custom_op_test examples/custom_op_test.cc)
-  target_compile_options(custom_op_test PRIVATE -O0)
-  target_link_libraries(custom_op_test PRIVATE scaled_add_op GTest::gtest_main)
-  add_test(NAME examples/custom_op COMMAND custom_op_test --gtest_brief=1)
+  add_executable(op_hooks_test examples/op_hooks_test.cc)
+  target_compile_options(op_hooks_test PRIVATE -O0)
+  target_link_libraries(op_hooks_test PRIVATE scaled_add_op GTest::gtest_main)
+  add_test(NAME examples/op_hooks COMMAND op_hooks_test --gtest_brief=1)
 
   if(NOT CMAKE_CROSSCOMPILING)
     add_subdirectory(devices)
@@ -45,6 +45,11 @@ endif()
 
 add_executable(skiff_faulty tools/faults.cc)
 target_link_libraries(skiff_faulty PRIVATE skiff_command_objects)
+
+skiff_add_op_library(varied_plugin tools/varied_plugin.cc)
+target_compile_options(varied_plugin PRIVATE -O0)
+set_target_properties(varied_plugin PROPERTIES
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tests)
 
 if(NOT python)
   skiff_add_missing_package_test(python3-numpy)

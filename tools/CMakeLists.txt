@@ -4,6 +4,7 @@ skiff_glob_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_library(skiff_command_objects OBJECT ${sources})
 target_include_directories(skiff_command_objects PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(skiff_command_objects PUBLIC skiff PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(skiff_command_objects PRIVATE absl::cleanup absl::strings)
 
 add_executable(skiff_command)
 target_link_libraries(skiff_command PRIVATE skiff_command_objects)

@@ -17,8 +17,9 @@ std::map<std::string, Command>& MutableCommands() {
 }
 
 std::string Spell(const Flag& flag) {
-  return flag.value == nullptr ? phi::Format("--%s", flag.name)
-                               : phi::Format("--%s %s", flag.name, flag.value);
+  std::string text = phi::Format("--%s", flag.name);
+  if (flag.letter != 0) text.insert(0, {'-', flag.letter, ',', ' '});
+  return flag.value == nullptr ? text : phi::Format("%s %s", text, flag.value);
 }
 
 [[noreturn]] void RefuseUsage(const Command& command, const std::string& cause) {
@@ -66,17 +67,19 @@ std::optional<Arguments> ParseArguments(const Command& command, int argc, char**
   constexpr int kOperand = 1;
   constexpr int kFirstFlag = 256;
   std::vector<option> options;
+  std::string letters = "-:h";
   for (const Flag& flag : command.flags) {
     const int code = kFirstFlag + static_cast<int>(options.size());
     options.push_back({flag.name, flag.value ? required_argument : no_argument, nullptr, code});
+    if (flag.letter != 0) letters.append(1, flag.letter).append(flag.value ? ":" : "");
   }
   options.push_back({});
 
   Arguments arguments;
-  std::vector<std::string> operands;
+  std::vector<std::string>& operands = arguments.operands;
   while (true) {
     const char* word = argv[optind];
-    const int code = getopt_long(argc, argv, "-:h", options.data(), nullptr);
+    const int code = getopt_long(argc, argv, letters.c_str(), options.data(), nullptr);
     if (code == -1) break;
     if (code == 'h') return std::nullopt;
     if (code == ':') RefuseUsage(command, phi::Format("%s needs a value", word));
@@ -85,7 +88,8 @@ std::optional<Arguments> ParseArguments(const Command& command, int argc, char**
       operands.emplace_back(optarg);
       continue;
     }
-    const Flag& flag = command.flags[code - kFirstFlag];
+    const Flag& flag = code >= kFirstFlag ? command.flags[code - kFirstFlag]
+                                          : *std::ranges::find(command.flags, code, &Flag::letter);
     if (arguments.Has(flag) && flag.value != nullptr && !flag.repeats) {
       RefuseUsage(command, phi::Format("--%s is given twice", flag.name));
     }
@@ -93,8 +97,11 @@ std::optional<Arguments> ParseArguments(const Command& command, int argc, char**
   }
   if (arguments.Has(kHelp)) return std::nullopt;
 
-  operands.insert(operands.end(), argv + optind, argv + argc);  // Those after "--".
-  if (operands.size() > 1) RefuseUsage(command, phi::Format("'%s' is not expected", operands[1]));
+  std::vector<std::string>& after_dashes = command.passes_on ? arguments.passed_on : operands;
+  after_dashes.insert(after_dashes.end(), argv + optind, argv + argc);
+  if (operands.size() > 1 && !std::string_view(command.operand).ends_with("...")) {
+    RefuseUsage(command, phi::Format("'%s' is not expected", operands[1]));
+  }
   if (!operands.empty()) arguments.operand = operands[0];
   if (arguments.operand.empty() && command.operand[0] != '[') {
     RefuseUsage(command, phi::Format("%s is missing", command.operand));
@@ -109,6 +116,7 @@ void PrintHelp(const Command& command) {
   for (const Flag& flag : command.flags) {
     rows.push_back({Spell(flag) + (flag.repeats ? "..." : ""), flag.help});
   }
+  if (command.passes_on != nullptr) rows.push_back({"-- WORD...", command.passes_on});
   PrintTable(rows);
   PrintLine("\nExample:\n  skiff %s %s", command.name, command.example);
 }

@@ -22,6 +22,7 @@ struct Flag {
   const char* value;  // What to call its value in the help. Null for a switch.
   const char* help;
   bool repeats = false;
+  char letter = 0;  // Its short form, if it has one.
 };
 
 // Every command has it.
@@ -30,7 +31,9 @@ inline constexpr Flag kPlugin = {"plugin", "FILE", "Load a device, kernels or op
 
 // A command line that has the form that its Command describes.
 struct Arguments {
-  std::string operand;  // Empty if it is optional and was left out.
+  std::string operand;                // Empty if it is optional and was left out.
+  std::vector<std::string> operands;  // All of them, where there may be several.
+  std::vector<std::string> passed_on;
   std::map<std::string, std::vector<std::string>> flags;
 
   bool Has(const Flag& flag) const { return flags.contains(flag.name); }
@@ -45,12 +48,14 @@ struct Arguments {
 
 struct Command {
   const char* name;
-  const char* operand;  // "MODEL", or in brackets if it is optional.
+  const char* operand;  // "MODEL"; "[NAME]" if it is optional; "SOURCE..." for one or more.
   const char* summary;
   const char* example;  // The words after `skiff NAME`.
   std::vector<Flag> flags;
   // Returns the exit status. To refuse, it throws.
   int (*run)(const Arguments&);
+  // If set, the words after "--" are no operands but `passed_on`, and this is their help.
+  const char* passes_on = nullptr;
 };
 
 struct CommandRegistrar {

@@ -5,7 +5,7 @@ from tests.support.command_test_case import DIGITS, CommandTestCase
 
 class UsageTest(CommandTestCase):
     def test_every_command_has_help_with_an_example(self):
-        commands = re.findall(r"^  (\w+)  ", self.output("--help"), re.MULTILINE)
+        commands = re.findall(r"^  ([\w-]+)  ", self.output("--help"), re.MULTILINE)
         self.assertLessEqual({"bench", "inspect", "ops", "run", "verify"}, set(commands))
         for command in commands:
             text = self.output(command, "--help")

@@ -29,6 +29,6 @@ int main() try {
   const std::vector values(out.data<double>(), out.data<double>() + out.numel());
   std::puts(phi::Format("Out is %s: %s", phi::ToString(out), values).c_str());
 } catch (const std::exception& error) {
-  std::fprintf(stderr, "custom_op: %s\n", error.what());
+  std::fprintf(stderr, "op_hooks: %s\n", error.what());
   return 1;
 }

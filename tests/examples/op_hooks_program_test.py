@@ -1,8 +1,8 @@
 from tests.support.command_test_case import CommandTestCase
 
 
-class CustomOpProgramTest(CommandTestCase):
-    executable = "custom_op"
+class OpHooksProgramTest(CommandTestCase):
+    executable = "op_hooks"
 
     def test_prints_the_program_its_steps_and_the_answer(self):
         text = self.output()

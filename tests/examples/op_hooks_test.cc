@@ -25,7 +25,7 @@ DenseTensor Filled(DataType dtype, const Values& values) {
   return tensor;
 }
 
-class CustomOp : public ::testing::Test {
+class OpHooks : public ::testing::Test {
  protected:
   std::string X(DataType dtype) { return Input("x", Filled(dtype, {1, 2, 3, 4, 5, 6})); }
   std::string Y(DataType dtype) { return Input("y", Filled(dtype, {10, 20, 30, 40, 50, 60})); }
@@ -104,7 +104,7 @@ class CustomOp : public ::testing::Test {
   std::vector<framework::StepInfo> steps_;
 };
 
-TEST_F(CustomOp, MatchingInputsNeedNoTransform) {
+TEST_F(OpHooks, MatchingInputsNeedNoTransform) {
   Run(ScaledAdd(X(DataType::FLOAT32), Y(DataType::FLOAT32)));
   EXPECT_EQ(Key(), "(CPU, ALL_LAYOUT, float32)");
   EXPECT_EQ(Transforms(0), Strings{});
@@ -112,7 +112,7 @@ TEST_F(CustomOp, MatchingInputsNeedNoTransform) {
   EXPECT_EQ(values_, (Values{6, 12, 18, 24, 30, 36}));
 }
 
-TEST_F(CustomOp, TheNarrowerInputIsCast) {
+TEST_F(OpHooks, TheNarrowerInputIsCast) {
   Run(ScaledAdd(X(DataType::FLOAT32), Y(DataType::FLOAT64)));
   EXPECT_EQ(Key(), "(CPU, ALL_LAYOUT, float64)");
   EXPECT_EQ(Transforms(0), Strings{"cast"});
@@ -120,7 +120,7 @@ TEST_F(CustomOp, TheNarrowerInputIsCast) {
   EXPECT_EQ(values_, (Values{6, 12, 18, 24, 30, 36}));
 }
 
-TEST_F(CustomOp, AfterAConvolutionTheChannelsLastKernelIsChosen) {
+TEST_F(OpHooks, AfterAConvolutionTheChannelsLastKernelIsChosen) {
   Run(ScaledAdd(SwapChannels(X(DataType::FLOAT32)), Y(DataType::FLOAT32)));
   EXPECT_EQ(Key(), "(CPU, NHWC, float32)");
   EXPECT_EQ(Transforms(0), Strings{});
@@ -128,7 +128,7 @@ TEST_F(CustomOp, AfterAConvolutionTheChannelsLastKernelIsChosen) {
   EXPECT_EQ(values_, (Values{9, 15, 21, 21, 27, 33}));
 }
 
-TEST_F(CustomOp, ADtypeWithNoChannelsLastKernelFallsBackToRowMajor) {
+TEST_F(OpHooks, ADtypeWithNoChannelsLastKernelFallsBackToRowMajor) {
   Run(ScaledAdd(SwapChannels(X(DataType::FLOAT32)), Y(DataType::FLOAT64)));
   EXPECT_EQ(Key(), "(CPU, ALL_LAYOUT, float64)");
   EXPECT_EQ(Transforms(0), (Strings{"cast", "transfer_layout"}));
@@ -136,7 +136,7 @@ TEST_F(CustomOp, ADtypeWithNoChannelsLastKernelFallsBackToRowMajor) {
   EXPECT_EQ(values_, (Values{9, 15, 21, 21, 27, 33}));
 }
 
-TEST_F(CustomOp, WithoutOptimizationAllStaysRowMajor) {
+TEST_F(OpHooks, WithoutOptimizationAllStaysRowMajor) {
   Run(ScaledAdd(SwapChannels(X(DataType::FLOAT32)), Y(DataType::FLOAT32)), false);
   EXPECT_EQ(Key(), "(CPU, ALL_LAYOUT, float32)");
   EXPECT_EQ(Transforms(0), Strings{});
@@ -144,20 +144,20 @@ TEST_F(CustomOp, WithoutOptimizationAllStaysRowMajor) {
   EXPECT_EQ(values_, (Values{9, 15, 21, 21, 27, 33}));
 }
 
-TEST_F(CustomOp, TheBuilderLearnsTheOutputsTypeAndShape) {
+TEST_F(OpHooks, TheBuilderLearnsTheOutputsTypeAndShape) {
   const auto& out = builder_.Var(ScaledAdd(X(DataType::FLOAT32), Y(DataType::FLOAT64)));
   EXPECT_EQ(out.GetDataType(), DataType::FLOAT64);
   EXPECT_EQ(out.GetShape(), (phi::DDim{-1, 2, -1, -1}));
 }
 
-TEST_F(CustomOp, AnEagerCallUsesItsHooksToo) {
+TEST_F(OpHooks, AnEagerCallUsesItsHooksToo) {
   const phi::api::Tensor x(Filled(DataType::FLOAT32, {1, 2, 3, 4, 5, 6}));
   const phi::api::Tensor y(Filled(DataType::FLOAT64, {10, 20, 30, 40, 50, 60}));
   const phi::api::Tensor sum = phi::api::Call("scaled_add", x, y, 0.5);
   EXPECT_EQ(Values(sum.data<double>(), sum.data<double>() + 6), (Values{6, 12, 18, 24, 30, 36}));
 }
 
-TEST_F(CustomOp, BadInputsAreRefusedWhileTheProgramIsBuilt) {
+TEST_F(OpHooks, BadInputsAreRefusedWhileTheProgramIsBuilt) {
   const std::string x = X(DataType::FLOAT32);
   EXPECT_PRED_FORMAT2(::testing::IsSubstring, "Y must be float32 or float64, not int32",
                       Refusal(x, Y(DataType::INT32)));

@@ -1,0 +1,18 @@
+# Runs when installing, and so sees the headers as they are then. Installs those that
+# entry_headers.txt lists, and all that they include.
+cmake_policy(VERSION 3.22)
+get_filename_component(root "${CMAKE_CURRENT_LIST_DIR}" DIRECTORY)
+file(STRINGS "${CMAKE_CURRENT_LIST_DIR}/entry_headers.txt" pending REGEX "^[^#]")
+set(installed "")
+while(pending)
+  list(POP_FRONT pending header)
+  if(header IN_LIST installed)
+    continue()
+  endif()
+  list(APPEND installed ${header})
+  get_filename_component(folder ${header} DIRECTORY)
+  file(INSTALL "${root}/${header}" DESTINATION "${CMAKE_INSTALL_PREFIX}/include/skiff/${folder}")
+  file(STRINGS "${root}/${header}" included REGEX "^#include \"skiff/")
+  list(TRANSFORM included REPLACE "^#include \"skiff/([^\"]+)\".*" "\\1")
+  list(APPEND pending ${included})
+endwhile()
