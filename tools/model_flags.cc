@@ -1,17 +1,19 @@
 #include "tools/model_flags.h"
 
+#include <algorithm>
+
 #include "skiff/framework/io/npy.h"
 
 namespace skiff::tools {
 namespace {
 
-std::string DescribeInputs(const std::vector<std::string>& names, const Predictor& predictor) {
+std::string DescribeInputs(const InputDescs& inputs) {
   std::vector<std::string> described;
-  described.reserve(names.size());
-  for (const std::string& name : names) {
-    described.push_back(phi::Format("'%s' %s", name, DeclaredType(predictor.GetInputDesc(name))));
+  described.reserve(inputs.size());
+  for (const framework::VarDesc& input : inputs) {
+    described.push_back(phi::Format("'%s' %s", input.Name(), DeclaredType(input)));
   }
-  return names.empty() ? "no inputs" : Join(described);
+  return inputs.empty() ? "no inputs" : Join(described);
 }
 
 phi::DenseTensor ReadInput(const framework::VarDesc& input, const std::string& path,
@@ -45,14 +47,20 @@ Config MakeConfig(const Arguments& arguments) {
   return config;
 }
 
-ValuesByInput GroupByInput(const Arguments& arguments, const Flag& flag,
-                           const Predictor& predictor) {
-  const std::vector<std::string> names = predictor.GetInputNames();
+InputDescs InputsOf(const Predictor& predictor) {
+  InputDescs inputs;
+  for (const std::string& name : predictor.GetInputNames())
+    inputs.push_back(predictor.GetInputDesc(name));
+  return inputs;
+}
+
+ValuesByInput GroupByInput(const Arguments& arguments, const Flag& flag, const InputDescs& inputs) {
   ValuesByInput values;
   for (const std::string& word : arguments.Values(flag)) {
     // Names and paths may both contain '=', so the model's names decide where to cut.
     const std::string* longest = nullptr;
-    for (const std::string& name : names) {
+    for (const framework::VarDesc& input : inputs) {
+      const std::string& name = input.Name();
       if (word.starts_with(name + "=") && (!longest || name.size() > longest->size())) {
         longest = &name;
       }
@@ -63,8 +71,7 @@ ValuesByInput GroupByInput(const Arguments& arguments, const Flag& flag,
           cut == std::string::npos
               ? phi::Format("--%s takes %s, not '%s'", flag.name, flag.value, word)
               : phi::Format("--%s names the unknown input '%s'", flag.name, word.substr(0, cut));
-      PADDLE_THROW(
-          errors::InvalidArgument("%s; the model has %s", cause, DescribeInputs(names, predictor)));
+      PADDLE_THROW(errors::InvalidArgument("%s; the model has %s", cause, DescribeInputs(inputs)));
     }
     values[*longest].push_back(word.substr(longest->size() + 1));
   }
@@ -100,9 +107,9 @@ phi::DDim FitToRank(const phi::DDim& dims, const framework::VarDesc& input) {
   return dims;
 }
 
-framework::FeedMap ReadGivenInputs(const Arguments& arguments, const Predictor& predictor) {
-  const ValuesByInput paths = GroupByInput(arguments, kInput, predictor);
-  ValuesByInput lods = GroupByInput(arguments, kLod, predictor);
+framework::FeedMap ReadGivenInputs(const Arguments& arguments, const InputDescs& inputs) {
+  const ValuesByInput paths = GroupByInput(arguments, kInput, inputs);
+  ValuesByInput lods = GroupByInput(arguments, kLod, inputs);
   for (const auto& [name, levels] : lods) {
     PADDLE_ENFORCE(paths.contains(name),
                    errors::InvalidArgument("--lod needs --input for '%s'", name));
@@ -111,18 +118,20 @@ framework::FeedMap ReadGivenInputs(const Arguments& arguments, const Predictor& 
   for (const auto& [name, given] : paths) {
     PADDLE_ENFORCE_EQ(given.size(), 1,
                       errors::InvalidArgument("input '%s' is given more than once", name));
-    feeds[name] = ReadInput(predictor.GetInputDesc(name), given[0], lods[name]);
+    feeds[name] = ReadInput(*std::ranges::find(inputs, name, &framework::VarDesc::Name), given[0],
+                            lods[name]);
   }
   return feeds;
 }
 
-framework::FeedMap ReadInputs(const Arguments& arguments, const Predictor& predictor) {
-  const ValuesByInput paths = GroupByInput(arguments, kInput, predictor);
-  std::vector<std::string> missing = predictor.GetInputNames();
-  std::erase_if(missing, [&](const std::string& name) { return paths.contains(name); });
-  PADDLE_ENFORCE(missing.empty(), errors::InvalidArgument("--input is missing for %s",
-                                                          DescribeInputs(missing, predictor)));
-  return ReadGivenInputs(arguments, predictor);
+framework::FeedMap ReadInputs(const Arguments& arguments, const InputDescs& inputs) {
+  const ValuesByInput paths = GroupByInput(arguments, kInput, inputs);
+  InputDescs missing = inputs;
+  std::erase_if(missing,
+                [&](const framework::VarDesc& input) { return paths.contains(input.Name()); });
+  PADDLE_ENFORCE(missing.empty(),
+                 errors::InvalidArgument("--input is missing for %s", DescribeInputs(missing)));
+  return ReadGivenInputs(arguments, inputs);
 }
 
 }  // namespace skiff::tools

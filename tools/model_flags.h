@@ -23,10 +23,12 @@ inline constexpr Flag kNoFallback = {"no-fallback", nullptr,
 // From the operand and those of the flags above that the command has.
 Config MakeConfig(const Arguments& arguments);
 
+using InputDescs = std::vector<framework::VarDesc>;
+InputDescs InputsOf(const Predictor& predictor);
+
 // The values of a flag of the form NAME=VALUE, under the input that each names.
 using ValuesByInput = std::map<std::string, std::vector<std::string>>;
-ValuesByInput GroupByInput(const Arguments& arguments, const Flag& flag,
-                           const Predictor& predictor);
+ValuesByInput GroupByInput(const Arguments& arguments, const Flag& flag, const InputDescs& inputs);
 
 // Numbers of 0 or more, such as "1x3x8x8". Empty text has none.
 std::vector<int64_t> ParseSizes(const Flag& flag, std::string_view text, char separator);
@@ -37,7 +39,7 @@ std::string DeclaredType(const framework::VarDesc& var);
 phi::DDim FitToRank(const phi::DDim& dims, const framework::VarDesc& input);
 
 // From kInput and kLod. ReadInputs insists on every input of the model.
-framework::FeedMap ReadGivenInputs(const Arguments& arguments, const Predictor& predictor);
-framework::FeedMap ReadInputs(const Arguments& arguments, const Predictor& predictor);
+framework::FeedMap ReadGivenInputs(const Arguments& arguments, const InputDescs& inputs);
+framework::FeedMap ReadInputs(const Arguments& arguments, const InputDescs& inputs);
 
 }  // namespace skiff::tools

@@ -46,7 +46,7 @@ std::string Summarize(const phi::DenseTensor& tensor) {
 
 int Run(const Arguments& arguments) {
   Predictor predictor(MakeConfig(arguments));
-  for (const auto& [name, tensor] : ReadInputs(arguments, predictor)) {
+  for (const auto& [name, tensor] : ReadInputs(arguments, InputsOf(predictor))) {
     predictor.GetInputHandle(name)->CopyFrom(tensor);
   }
   predictor.Run();

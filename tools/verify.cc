@@ -32,7 +32,7 @@ int Verify(const Arguments& arguments) {
   const double tolerance = arguments.Amount(kTolerance, 1e-4);
   Config config = MakeConfig(arguments);
   config.SwitchIrOptim(false);
-  const framework::FeedMap feeds = ReadInputs(arguments, Predictor(config));
+  const framework::FeedMap feeds = ReadInputs(arguments, InputsOf(Predictor(config)));
   const auto [compared, divergence] = framework::VerifyOptimization(
       [&] { return framework::LoadModel(arguments.operand); }, config, feeds, tolerance);
   if (divergence) {

@@ -53,8 +53,8 @@ std::vector<phi::DenseTensor> MakeValues(const framework::VarDesc& input,
 }  // namespace
 
 Workload::Workload(Predictor* predictor, const Arguments& arguments) : predictor_(predictor) {
-  ValuesByInput shapes = GroupByInput(arguments, kShape, *predictor);
-  const framework::FeedMap given = ReadGivenInputs(arguments, *predictor);
+  ValuesByInput shapes = GroupByInput(arguments, kShape, InputsOf(*predictor));
+  const framework::FeedMap given = ReadGivenInputs(arguments, InputsOf(*predictor));
   std::mt19937 engine(0);
   for (const std::string& name : predictor->GetInputNames()) {
     PADDLE_ENFORCE(!given.contains(name) || !shapes.contains(name),

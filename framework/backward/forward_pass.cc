@@ -3,37 +3,11 @@
 #include <algorithm>
 
 #include "skiff/framework/graph/decode_op.h"
+#include "skiff/framework/graph/variable_uses.h"
 #include "skiff/framework/program/op_variables.h"
 
 namespace skiff::framework {
 namespace {
-
-bool IsFeedOrFetch(const OpDesc& op) { return op.Type() == "feed" || op.Type() == "fetch"; }
-
-// What an operator reads and writes of block 0, also in the blocks that it runs.
-struct Touched {
-  Touched(const ProgramDesc& program, const OpDesc& op) { Visit(program, op, 0); }
-
-  void Visit(const ProgramDesc& program, const OpDesc& op, int depth) {
-    PADDLE_ENFORCE_LT(depth, kMaxBlockDepth,
-                      errors::InvalidArgument("blocks nest more than %d deep", kMaxBlockDepth));
-    const auto note = [&](const Names& names, std::set<std::string>* set) {
-      for (const std::string& name : names) {
-        if (depth == 0 || program.Block(0).FindVar(name) != nullptr) set->insert(name);
-      }
-    };
-    note(InputNames(op), &reads);
-    note(WrittenNames(op), &writes);
-    if (OpInfoMap::Instance().Get(op.Type()).control_flow() == nullptr) return;
-    const int block = op.GetAttr("sub_block").Get<BlockRef>().index;
-    if (!visited.insert(block).second) return;
-    for (const OpDesc& inner : program.Block(block).AllOps()) Visit(program, inner, depth + 1);
-  }
-
-  std::set<std::string> reads;
-  std::set<std::string> writes;
-  std::set<int> visited;
-};
 
 OpDesc InFull(OpDesc op, const OpProto& proto) {
   if (proto.upgrade != nullptr) proto.upgrade(&op);
@@ -62,7 +36,7 @@ ForwardPass::ForwardPass(ProgramDesc* program)
   }
   for (const OpDesc& op : block_->AllOps()) {
     if (IsFeedOrFetch(op)) continue;
-    for (const std::string& name : Touched(*program, op).writes) ++writes_left_[name];
+    for (const std::string& name : UsesOf(*program, op).writes) ++writes_left_[name];
   }
   int position = 0;
   for (const OpDesc& op : block_->AllOps()) {
@@ -73,21 +47,21 @@ ForwardPass::ForwardPass(ProgramDesc* program)
 
 void ForwardPass::Add(const OpDesc& op, int position) {
   const OpInfo& info = OpInfoMap::Instance().Get(op.Type());
-  const Touched touched(*program_, op);
+  const VariableUses uses = UsesOf(*program_, op);
   ForwardOp& added = ops_.emplace_back(ForwardOp{&info, position, InFull(op, info.proto), {}, {}});
   RenameInputs(std::bind_front(&ForwardPass::Read, this), &added.desc);
   if (info.control_flow() != nullptr) {
-    for (const std::string& name : touched.reads) added.reads.push_back(Read(name));
+    for (const std::string& name : uses.reads) added.reads.push_back(Read(name));
     // The block may not run, and then these keep their values.
-    for (const std::string& name : touched.writes) added.reads.push_back(Read(name));
+    for (const std::string& name : uses.writes) added.reads.push_back(Read(name));
   }
   for (const SlotDef& slot : info.proto.inputs) {
     const Names& names = added.desc.Input(slot.name);
     if (!slot.meta_only) added.reads.insert(added.reads.end(), names.begin(), names.end());
   }
-  for (const std::string& name : touched.writes) added.writes.push_back(Write(name, position));
+  for (const std::string& name : uses.writes) added.writes.push_back(Write(name, position));
   for (const auto& [slot, names] : VariableNameMap(added.desc.Outputs())) {
-    const bool is_written = !names.empty() && touched.writes.contains(names[0]);
+    const bool is_written = !names.empty() && uses.writes.contains(names[0]);
     if (!is_written) added.desc.RemoveOutput(slot);
   }
   RenameOutputs(std::bind_front(&ForwardPass::Read, this), &added.desc);
@@ -115,10 +89,7 @@ std::string ForwardPass::FirstVersion(const std::string& name) const {
 
 const VarDesc& ForwardPass::Var(const std::string& version) const {
   const auto hidden = hidden_.find(version);
-  const std::string& name = hidden != hidden_.end() ? hidden->second.variable : version;
-  const VarDesc* var = block_->FindVar(name);
-  PADDLE_ENFORCE_NOT_NULL(var, errors::NotFound("the program has no variable %s", name));
-  return *var;
+  return Declaration(*program_, hidden != hidden_.end() ? hidden->second.variable : version);
 }
 
 std::string ForwardPass::NewName(const std::string& stem) {

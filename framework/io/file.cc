@@ -99,6 +99,10 @@ void AtomicFileWriter::Write(const void* bytes, size_t size) {
   }
 }
 
+void AtomicFileWriter::Sync() {
+  PADDLE_ENFORCE_EQ(fsync(descriptor_), 0, SystemError("write", path_));
+}
+
 void AtomicFileWriter::Commit() {
   PADDLE_ENFORCE_EQ(close(std::exchange(descriptor_, -1)), 0, SystemError("write", path_));
   PADDLE_ENFORCE_EQ(std::rename(temporary_path_.c_str(), path_.c_str()), 0,

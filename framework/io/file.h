@@ -46,6 +46,8 @@ class AtomicFileWriter {
 
   void Write(const void* bytes, size_t size);
   void Write(std::string_view bytes) { Write(bytes.data(), bytes.size()); }
+  // Waits for the disk, so that what Commit then puts in place outlasts a loss of power.
+  void Sync();
   void Commit();
 
  private:

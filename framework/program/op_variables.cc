@@ -44,6 +44,12 @@ void RenameOutputs(const Renaming& rename, OpDesc* op) {
   for (const auto& [slot, names] : op->Outputs()) op->SetOutput(slot, Renamed(rename, names));
 }
 
+const VarDesc& Declaration(const ProgramDesc& program, const std::string& name) {
+  const VarDesc* var = program.Block(0).FindVar(name);
+  PADDLE_ENFORCE_NOT_NULL(var, errors::NotFound("the program has no variable %s", name));
+  return *var;
+}
+
 VarDesc* DeclareLike(const VarDesc& like, const std::string& name, BlockDesc* block) {
   VarDesc* var = block->Var(name);
   var->SetType(like.GetType());

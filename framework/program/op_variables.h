@@ -17,6 +17,8 @@ using Renaming = std::function<std::string(const std::string& name)>;
 void RenameInputs(const Renaming& rename, OpDesc* op);
 void RenameOutputs(const Renaming& rename, OpDesc* op);
 
+// In block 0. Throws NotFound.
+const VarDesc& Declaration(const ProgramDesc& program, const std::string& name);
 // Declares a variable with the type, dtype and shape of another. It is not persistable.
 VarDesc* DeclareLike(const VarDesc& like, const std::string& name, BlockDesc* block);
 

@@ -1,0 +1,105 @@
+#include "skiff/framework/training/modes.h"
+
+#include <algorithm>
+
+#include "skiff/framework/graph/variable_uses.h"
+#include "skiff/framework/program/op_variables.h"
+#include "skiff/framework/registry/attr_lookup.h"
+#include "skiff/framework/registry/op_info.h"
+#include "skiff/framework/registry/unknown_operators.h"
+
+namespace skiff::framework {
+namespace {
+
+using Names = std::vector<std::string>;
+
+const OpProto& ProtoOf(const OpDesc& op) { return OpInfoMap::Instance().Get(op.Type()).proto; }
+
+void SetWhereDeclared(const char* attribute, bool value, ProgramDesc* program) {
+  for (int id = 0; id < program->Size(); ++id) {
+    for (OpDesc& op : *program->MutableBlock(id)->MutableOps()) {
+      if (FindAttr(ProtoOf(op), attribute) != nullptr) op.SetAttr(attribute, value);
+    }
+  }
+}
+
+void RemoveUnnamedVariables(ProgramDesc* program) {
+  std::set<std::string> named;
+  for (int id = 0; id < program->Size(); ++id) {
+    for (const OpDesc& op : program->Block(id).AllOps()) {
+      for (const Names& names : {InputNames(op), OutputNames(op)})
+        named.insert(names.begin(), names.end());
+    }
+  }
+  BlockDesc* block = program->MutableBlock(0);
+  for (const auto& [name, var] : std::map(block->AllVars())) {
+    if (!named.contains(name)) block->RemoveVar(name);
+  }
+}
+
+}  // namespace
+
+void SwitchToTraining(ProgramDesc* program) {
+  SetWhereDeclared("is_test", false, program);
+  SetWhereDeclared("use_global_stats", false, program);
+  // Paddle 3's files give the new running statistics, such as MeanOut, to variables of their own.
+  for (OpDesc& op : *program->MutableBlock(0)->MutableOps()) {
+    for (const SlotDef& slot : ProtoOf(op).outputs) {
+      if (slot.dropped_if.empty() || !slot.name.ends_with("Out")) continue;
+      op.SetOutput(slot.name, op.Input(slot.name.substr(0, slot.name.size() - 3)));
+    }
+  }
+}
+
+ProgramDesc PruneForInference(const ProgramDesc& program, const Names& outputs) {
+  ProgramDesc pruned = program;
+  SetWhereDeclared("is_test", true, &pruned);
+  SetWhereDeclared("trainable_statistics", false, &pruned);
+  std::set<std::string> needed(outputs.begin(), outputs.end());
+  const auto is_needed = [&](const std::string& name) { return needed.contains(name); };
+  std::deque<OpDesc>& ops = *pruned.MutableBlock(0)->MutableOps();
+  std::deque<OpDesc> kept;
+  for (auto op = ops.rbegin(); op != ops.rend(); ++op) {
+    if (IsFeedOrFetch(*op)) continue;
+    VariableUses uses = UsesOf(pruned, *op);
+    if (std::ranges::none_of(uses.writes, is_needed)) continue;
+    needed.merge(uses.reads);
+    kept.push_front(*op);
+  }
+  ops = std::move(kept);
+  for (const VarDesc& input : InputsOf(program)) {
+    if (is_needed(input.Name())) pruned.AddFeedTarget(input.Name());
+  }
+  for (const std::string& name : outputs) {
+    pruned.AddFetchTarget(Declaration(program, name).Name());
+  }
+  RemoveUnnamedVariables(&pruned);
+  return pruned;
+}
+
+std::vector<VarDesc> InputsOf(const ProgramDesc& program) {
+  CheckOperatorsAreKnown(program);
+  std::vector<VarDesc> inputs;
+  for (const std::string& name : program.GetFeedTargetNames())
+    inputs.push_back(Declaration(program, name));
+  if (!inputs.empty()) return inputs;
+  std::set<std::string> seen;
+  for (const OpDesc& op : program.Block(0).AllOps()) {
+    if (IsFeedOrFetch(op)) continue;
+    const Names outputs = OutputNames(op);
+    const VariableUses uses = UsesOf(program, op);
+    const bool has_block = OpInfoMap::Instance().Get(op.Type()).control_flow() != nullptr;
+    for (const std::string& name : uses.reads) {
+      const VarDesc* var = program.Block(0).FindVar(name);
+      const bool may_be_fed = var != nullptr && !var->Persistable() &&
+                              var->GetType() == VarType::DENSE_TENSOR &&
+                              !(has_block && uses.writes.contains(name));
+      if (may_be_fed && seen.insert(name).second) inputs.push_back(*var);
+    }
+    seen.insert(uses.writes.begin(), uses.writes.end());
+    seen.insert(outputs.begin(), outputs.end());
+  }
+  return inputs;
+}
+
+}  // namespace skiff::framework

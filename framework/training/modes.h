@@ -1,0 +1,21 @@
+// A program as it trains, and as it is deployed.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "skiff/framework/program/program_desc.h"
+
+namespace skiff::framework {
+
+// Makes dropout drop, and batch norms use each batch's statistics and update their running ones.
+void SwitchToTraining(ProgramDesc* program);
+
+// Only what computes `outputs`, in test mode, with a feed for each input that it still needs.
+ProgramDesc PruneForInference(const ProgramDesc& program, const std::vector<std::string>& outputs);
+
+// The feed targets. Paddle's training programs have none: then all that is read before it is
+// written, and is not persistable.
+std::vector<VarDesc> InputsOf(const ProgramDesc& program);
+
+}  // namespace skiff::framework
