@@ -67,7 +67,8 @@ class AdamOpMaker : public OptimizerOpMaker {
     if (type() == "adam") {
       AddComment(
           "Updates the moments, and then Param -= LearningRate * Moment1 / (1 - Beta1Pow) / "
-          "(sqrt(Moment2 / (1 - Beta2Pow)) + epsilon).");
+          "(sqrt(Moment2 / (1 - Beta2Pow)) + epsilon). As in Paddle, a sparse Grad uses the next "
+          "step's powers.");
       return;
     }
     AddAttr<float>("lr_ratio", "Multiplies LearningRate.").SetDefault(1);

@@ -80,11 +80,15 @@ void AdamWKernel(const CPUContext& dev_ctx, const DenseTensor& param, const Grad
   T* p = Updatable<T>(dev_ctx, param, param_out);
   T* m = Updatable<T>(dev_ctx, moment1, moment1_out);
   T* v = Updatable<T>(dev_ctx, moment2, moment2_out);
-  T& power1 = *Updatable<T>(dev_ctx, beta1_pow, beta1_pow_out);
-  T& power2 = *Updatable<T>(dev_ctx, beta2_pow, beta2_pow_out);
+  constexpr bool kIsSparse = Grad::kType == TensorType::kSelectedRows;
+  // For a sparse gradient, Paddle advances the powers before it uses them.
+  const T power1 = *beta1_pow.data<T>() * (kIsSparse ? beta1 : 1);
+  const T power2 = *beta2_pow.data<T>() * (kIsSparse ? beta2 : 1);
+  *Updatable<T>(dev_ctx, beta1_pow, beta1_pow_out) *= beta1;
+  *Updatable<T>(dev_ctx, beta2_pow, beta2_pow_out) *= beta2;
   const T rate = *learning_rate.data<T>() * lr_ratio;
   T decay = with_decay ? rate * coeff : 0;
-  if (Grad::kType == TensorType::kSelectedRows && lazy_mode && decay != 0) {
+  if (kIsSparse && lazy_mode && decay != 0) {
     // As in Paddle, even the rows that are otherwise left alone decay.
     ForEachElement<T>(dev_ctx, *param_out, false, [=](int64_t i, T old) { p[i] -= decay * old; });
     decay = 0;
@@ -98,8 +102,6 @@ void AdamWKernel(const CPUContext& dev_ctx, const DenseTensor& param, const Grad
     const T square = v[i] = beta2 * v[i] + (T{1} - beta2) * g * g;
     p[i] = p[i] - decay * p[i] - step * (mean / (std::sqrt(square) + floor));
   });
-  power1 *= beta1;
-  power2 *= beta2;
 }
 
 template <typename T, typename Grad>
