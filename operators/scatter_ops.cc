@@ -1,6 +1,7 @@
 // Operators that write the elements which another tensor picks. Indices are as for gathering, and
 // of several writes to one place the last wins.
 #include "skiff/operators/common.h"
+#include "skiff/phi/infermeta/scatter.h"
 
 namespace skiff::operators {
 namespace {
@@ -29,6 +30,34 @@ class ScatterNdAddOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
+class PutAlongAxisOpMaker : public OpProtoAndCheckerMaker {
+  void Make() override {
+    using enum phi::ScatterReduce;
+    AddInput("Input", "Of rank 1 or more.");
+    AddInput("Index", "Integers, of that rank, and no larger than Input except along `Axis`.");
+    AddInput("Value", "Of that rank, and no smaller than Index.");
+    AddAttr<int>("Axis", "The dimension to index.");
+    AddAttr<phi::ScatterReduce>("Reduce", "What becomes of the values that reach one element.")
+        .InEnum({{"assign", kAssign},
+                 {"add", kAdd},
+                 {"multiply", kMultiply},
+                 {"mul", kMultiply},
+                 {"mean", kMean},
+                 {"amax", kMax},
+                 {"amin", kMin}})
+        .SetDefault(kAssign);
+    AddAttr<bool>("Include_self", "Whether that element is among them.").SetDefault(true);
+    AddOutput("Result", "Like Input.");
+    AddComment(
+        "Result is Input after Input[i, Index[i, j, k], k] = Value[i, j, k], where i, j and k are "
+        "as for take_along_axis.");
+    AddPirForm("put_along_axis")
+        .Rename("axis", "Axis")
+        .Rename("reduce", "Reduce")
+        .Rename("include_self", "Include_self");
+  }
+};
+
 class IndexPutOpMaker : public OpProtoAndCheckerMaker {
   void Make() override {
     AddInput("x", "Of rank 1 or more.");
@@ -48,6 +77,7 @@ class IndexPutOpMaker : public OpProtoAndCheckerMaker {
 
 REGISTER_OPERATOR(scatter, ScatterOpMaker);
 REGISTER_OPERATOR(scatter_nd_add, ScatterNdAddOpMaker);
+REGISTER_OPERATOR(put_along_axis, PutAlongAxisOpMaker);
 REGISTER_OPERATOR(index_put, IndexPutOpMaker);
 
 }  // namespace skiff::operators

@@ -1,5 +1,6 @@
 // Gathering and scattering.
 #include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/scatter.h"
 
 namespace skiff::phi {
 namespace {
@@ -99,6 +100,21 @@ void ScatterNdAddInferMeta(const MetaTensor& x, const MetaTensor& index, const M
   out->share_meta(x);
 }
 
+void PutAlongAxisInferMeta(const MetaTensor& x, const MetaTensor& index, const MetaTensor& value,
+                           int axis, ScatterReduce /*reduce*/, bool /*include_self*/,
+                           MetaTensor* out) {
+  CheckMinRank("Input", x, 1);
+  TakeAlongAxisInferMeta(x, index, axis, out);
+  CheckDataType("Value", value, x.dtype());
+  CheckRank("Value", value, x.rank());
+  for (int each = 0; each < x.rank(); ++each) {
+    PADDLE_ENFORCE(
+        value.dims()[each] == kUnknownDim || index.dims()[each] <= value.dims()[each],
+        errors::InvalidArgument("Value %s is smaller than Index %s", value.dims(), index.dims()));
+  }
+  out->share_meta(x);
+}
+
 // The shape of x[indices] depends on what masks hold, so the kernel checks the value against it.
 void IndexPutInferMeta(const MetaTensor& x, MetaTensorList indices, const MetaTensor& value,
                        bool /*accumulate*/, MetaTensor* out) {
@@ -130,6 +146,7 @@ PD_REGISTER_INFER_META_FN(masked_select, MaskedSelectInferMeta);
 PD_REGISTER_INFER_META_FN(nonzero, NonzeroInferMeta);
 PD_REGISTER_INFER_META_FN(scatter, ScatterInferMeta);
 PD_REGISTER_INFER_META_FN(scatter_nd_add, ScatterNdAddInferMeta);
+PD_REGISTER_INFER_META_FN(put_along_axis, PutAlongAxisInferMeta);
 PD_REGISTER_INFER_META_FN(index_put, IndexPutInferMeta);
 
 }  // namespace skiff::phi

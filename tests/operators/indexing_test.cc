@@ -84,6 +84,43 @@ TEST(TakeAlongAxis, FlattensTheOtherDimensionsAsPaddleDoes) {
       .Run();
 }
 
+TEST(PutAlongAxis, ReducesTheValuesThatReachOneElement) {
+  const auto expect = [](const char* reduce, bool include_self, const Floats& want) {
+    OpTest("put_along_axis")
+        .Input("Input", Iota({2, 3}, 1))
+        .Input("Index", Tensor<int>({2, 2}, {0, 0, 2, -2}))
+        .Input("Value", Tensor<float>({2, 2}, {12, 20, 30, 3}))
+        .Attr("Axis", -1)
+        .Attr("Reduce", reduce)
+        .Attr("Include_self", include_self)
+        .Expect("Result", Tensor<float>({2, 3}, want))
+        .Run();
+  };
+  expect("assign", true, {20, 2, 3, 4, 3, 30});
+  expect("add", true, {33, 2, 3, 4, 8, 36});
+  expect("add", false, {32, 2, 3, 4, 3, 30});
+  expect("mul", true, {240, 2, 3, 4, 15, 180});
+  expect("mean", true, {11, 2, 3, 4, 4, 18});
+  expect("mean", false, {16, 2, 3, 4, 3, 30});
+  expect("amax", true, {20, 2, 3, 4, 5, 30});
+  expect("amin", false, {12, 2, 3, 4, 3, 30});
+}
+
+TEST(PutAlongAxis, TakesLargerValuesButNoIndexOutOfRange) {
+  const auto test = [](const Longs& index, const DDim& values) {
+    return OpTest("put_along_axis")
+        .Input("Input", Iota({2, 2, 3}))
+        .Input("Index", Index({1, 2, 1}, index))
+        .Input("Value", Iota(values, 100))
+        .Attr("Axis", 0);
+  };
+  test({1, 1}, {2, 2, 3})
+      .Expect("Result", Tensor<float>({2, 2, 3}, {0, 1, 2, 3, 4, 5, 100, 101, 8, 9, 10, 11}))
+      .Run();
+  test({1, 2}, {1, 2, 1}).ExpectRefusal("the index 2 is out of range");
+  test({1, 1}, {1, 1, 1}).ExpectRefusal("is smaller than Index");
+}
+
 TEST(MaskedSelect, BroadcastsTheMaskAndMayFindNothing) {
   const auto expect = [](const std::vector<bool>& mask, const DenseTensor& want) {
     OpTest("masked_select")

@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/scatter.h"
 #include "skiff/phi/infermeta/slice.h"
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/funcs/broadcast_strides.h"
@@ -61,6 +62,46 @@ void ScatterNdAddKernel(const Context& dev_ctx, const DenseTensor& x, const Dens
   if (updates.numel() == 0) return;
   const funcs::SliceIndex slices(index, index.dims().back(), x.dims());
   AddSlices(slices, updates.numel() / slices.slice_size(), updates.data<T>(), elements);
+}
+
+template <typename T>
+T Combine(ScatterReduce reduce, T so_far, T value) {
+  if (reduce == ScatterReduce::kAssign) return value;
+  if (reduce == ScatterReduce::kMultiply) return static_cast<T>(so_far * value);
+  if (reduce == ScatterReduce::kMax) return std::max(so_far, value);
+  if (reduce == ScatterReduce::kMin) return std::min(so_far, value);
+  return Sum(so_far, value);
+}
+
+template <typename T, typename Context>
+void PutAlongAxisKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& index,
+                        const DenseTensor& value, int axis, ScatterReduce reduce, bool include_self,
+                        DenseTensor* out) {
+  T* elements = CopyOf<T>(dev_ctx, x, out);
+  if (index.numel() == 0) return;
+  const AxisSplit target = SplitAtAxis(x, axis);
+  const AxisSplit picks = SplitAtAxis(index, axis);
+  const AxisSplit source = SplitAtAxis(value, axis);
+  const bool is_mean = reduce == ScatterReduce::kMean;
+  ScratchGuard scratch(dev_ctx);
+  int64_t* hits = is_mean || !include_self ? scratch.Alloc<int64_t>(x.numel()) : nullptr;
+  if (hits != nullptr) std::fill_n(hits, x.numel(), 0);
+
+  const auto* pick = index.data<int64_t>();
+  for (int64_t i = 0; i < picks.outer; ++i) {
+    for (int64_t j = 0; j < picks.size; ++j) {
+      const T* values = value.data<T>() + (i * source.size + j) * source.inner;
+      for (int64_t k = 0; k < picks.inner; ++k) {
+        const int64_t row = i * target.size + funcs::CheckedIndex(*pick++, target.size);
+        const int64_t at = row * target.inner + k;
+        const bool is_first = hits != nullptr && hits[at]++ == 0 && !include_self;
+        elements[at] = is_first ? values[k] : Combine(reduce, elements[at], values[k]);
+      }
+    }
+  }
+  for (int64_t at = 0; is_mean && at < x.numel(); ++at) {
+    if (hits[at] > 0) elements[at] = static_cast<T>(elements[at] / (hits[at] + include_self));
+  }
 }
 
 // The slices that NumPy's advanced indexing picks from the leading dimensions of a tensor.
@@ -137,6 +178,10 @@ PD_REGISTER_KERNEL(scatter, CPU, ALL_LAYOUT, ScatterKernel, float, double, int32
   kernel->InputAt(1).SetDataType(DataType::INT64);
 }
 PD_REGISTER_KERNEL(scatter_nd_add, CPU, ALL_LAYOUT, ScatterNdAddKernel, float, double, int32_t,
+                   int64_t, uint8_t) {
+  kernel->InputAt(1).SetDataType(DataType::INT64);
+}
+PD_REGISTER_KERNEL(put_along_axis, CPU, ALL_LAYOUT, PutAlongAxisKernel, float, double, int32_t,
                    int64_t, uint8_t) {
   kernel->InputAt(1).SetDataType(DataType::INT64);
 }
