@@ -6,6 +6,10 @@ target_link_libraries(digits PRIVATE Skiff::skiff)
 skiff_add_op_library(scaled_tanh_op custom_op/scaled_tanh_op.cc)
 set_target_properties(scaled_tanh_op PROPERTIES EXCLUDE_FROM_ALL ON)
 
+# The same, for `skiff build-op`.
+skiff_add_op_library(soft_clip_op paddle_op/soft_clip_op.cc)
+set_target_properties(soft_clip_op PROPERTIES EXCLUDE_FROM_ALL ON)
+
 # Objects, since nothing refers to a registration and the linker would drop it from an archive.
 add_library(scaled_add_op OBJECT op_hooks/scaled_add_op.cc)
 target_link_libraries(scaled_add_op PUBLIC Skiff::skiff)

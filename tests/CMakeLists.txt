@@ -36,6 +36,10 @@ if(GTest_FOUND)
   target_link_libraries(op_hooks_test PRIVATE scaled_add_op GTest::gtest_main)
   add_test(NAME examples/op_hooks COMMAND op_hooks_test --gtest_brief=1)
 
+  add_executable(extension_test compat/extension_test.cc)
+  target_link_libraries(extension_test PRIVATE skiff_test_support Skiff::extension GTest::gtest_main)
+  add_test(NAME compat/unit COMMAND extension_test --gtest_brief=1)
+
   if(NOT CMAKE_CROSSCOMPILING)
     add_subdirectory(devices)
   endif()

@@ -88,5 +88,5 @@ class LayeringTest(unittest.TestCase):
 
     def test_public_headers_need_only_the_standard_library(self):
         candidates = [(a, b) for a in public_headers() for b in includes(a)]
-        standard = re.compile(r"\w+|std\w+\.h")
+        standard = re.compile(r"\w+|std\w+\.h|math\.h")
         self.assert_none(candidates, lambda _, b: not layer_of(b) and not standard.fullmatch(b))

@@ -1,0 +1,4 @@
+// The name of extension.h in Paddle's inference library.
+#pragma once
+
+#include "skiff/compat/paddle/extension.h"
