@@ -240,7 +240,8 @@ TEST_F(Placement, StateStaysOnItsPlaceAndIsNeverStale) {
 
 TEST_F(Placement, AFailedWriteOfStateNamesTheWeight) {
   const auto total = p_.Constant(phi::CopyTo(Iota({2, 3}), kXpu));
-  p_.AppendOp({"relu", {{"X", {total}}}, {{"Out", {total}}}});
+  // It is read twice, and so is not updated in place.
+  p_.AppendOp({"elementwise_add", {{"X", {total}}, {"Y", {total}}}, {{"Out", {total}}}});
   const auto prepared = Executor(kXpu, 1).Prepare(p_.program(), p_.parameters(), {});
   Xpu().FailAfter(Fault::kCopy, 0);
   EXPECT_TRUE(Refuses([&] { Executor::RunPreparedContext(prepared.get(), {}); },
