@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
@@ -124,6 +125,9 @@ class RegionCutter {
     regions_.push_back({.id = (*next_id_)++, .lane = lane});
     Await(barrier_);
     if (!IsCopyLane(lane)) Await(LatestOn(lane).region);
+    if (lane == Lane::kDevice) {
+      for (int copy : std::exchange(overdue_, {})) Await(copy);
+    }
     LatestOn(lane) = {static_cast<int>(regions_.size()) - 1, true};
   }
 
@@ -148,6 +152,7 @@ class RegionCutter {
     if (IsCopyLane(position.lane) && !node.is_transform) {
       Latest& compute = LatestOn(plan_->graph.device.is_host() ? Lane::kHost : Lane::kDevice);
       Await(compute.region);
+      if (position.lane == Lane::kCopyOut) NoteLeaving(latest.region);
       compute.open = false;
     }
 
@@ -160,6 +165,14 @@ class RegionCutter {
     }
     latest.open = !IsCopyLane(position.lane) && !node.HasDataDependentShape() &&
                   !IsReadOnAnotherLane(node, position.lane);
+  }
+
+  // A tensor keeps its memory until its copy off the device has ended. So that a device which
+  // outruns its copies does not fill up with them, it may be only one round of them ahead.
+  void NoteLeaving(int copy) {
+    const int after = LatestOn(Lane::kDevice).region;
+    if (std::exchange(leaving_after_, after) != after) overdue_ = std::exchange(leaving_, {});
+    leaving_.push_back(copy);
   }
 
   // Nothing else runs beside a block, which may read whatever came before it.
@@ -211,6 +224,10 @@ class RegionCutter {
   absl::flat_hash_map<const Node*, Position> positions_;
   std::array<Latest, kLanes> latest_;
   int barrier_ = kNone;  // The latest control flow.
+  // The program's latest copies off the device, which all follow one region of it...
+  std::vector<int> leaving_;
+  int leaving_after_ = kNone;
+  std::vector<int> overdue_;  // ...and those before them, for which its next region waits.
 };
 
 }  // namespace
