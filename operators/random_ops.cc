@@ -84,15 +84,6 @@ class DropoutOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
-// Only the CPU draws masks.
-class DropoutOp : public framework::OperatorWithKernel {
-  phi::KernelKey GetExpectedKernelType(const framework::ExecutionContext& ctx) const override {
-    phi::KernelKey key = OperatorWithKernel::GetExpectedKernelType(ctx);
-    if (!ctx.Attr<bool>("is_test")) key.set_backend(phi::Backend::CPU);
-    return key;
-  }
-};
-
 class DropoutGradOpMaker : public GradOpProtoMaker {
   void Make() override {
     AddForward("Mask");
@@ -116,7 +107,7 @@ class SeedOpMaker : public OpProtoAndCheckerMaker {
 REGISTER_OPERATOR(uniform_random, UniformOpMaker);
 REGISTER_OPERATOR(gaussian_random, GaussianOpMaker);
 REGISTER_OPERATOR(truncated_gaussian_random, TruncatedGaussianOpMaker);
-REGISTER_OPERATOR(dropout, DropoutOpMaker, DropoutOp);
+REGISTER_OPERATOR(dropout, DropoutOpMaker);
 REGISTER_OPERATOR(dropout_grad, DropoutGradOpMaker);
 REGISTER_OPERATOR(seed, SeedOpMaker);
 

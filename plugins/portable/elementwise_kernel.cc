@@ -1,6 +1,5 @@
+#include "plugins/portable/broadcast.h"
 #include "plugins/portable/items/real_arithmetic.h"
-#include "plugins/portable/launch.h"
-#include "plugins/portable/walk.h"
 #include "skiff/phi/infermeta/elementwise.h"
 #include "skiff/phi/infermeta/unary.h"
 
@@ -42,6 +41,52 @@ void PReluKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor
   Launch<Arithmetic<T>>(dev_ctx, x.numel(), {kLeak, walk}, x, alpha, out);
 }
 
+// In the order of the terms, of which the empty ones are skipped.
+template <typename T, typename Context>
+void SumKernel(const Context& dev_ctx, TensorList terms, DenseTensor* out) {
+  T* sum = dev_ctx.template Alloc<T>(out);
+  const T* so_far = nullptr;
+  for (const DenseTensor* term : terms) {
+    if (term->numel() == 0) continue;
+    if (so_far != nullptr) Apply(dev_ctx, kAdd, out->numel(), so_far, term->data<T>(), sum);
+    so_far = so_far != nullptr ? sum : term->data<T>();
+  }
+  if (so_far != nullptr) CopyElements(dev_ctx, out->numel(), so_far, sum);
+}
+
+// An operand's gradient is worked out at the shape of Out, and summed where the operand was
+// stretched. That of Y comes first, since x_grad may have the memory of out_grad.
+template <typename T, int kFunction>
+void BinaryGradKernel(const CustomContext& dev_ctx, const DenseTensor& x, const DenseTensor& y,
+                      const DenseTensor& out_grad, int axis, DenseTensor* x_grad,
+                      DenseTensor* y_grad) {
+  constexpr bool kIsLinear = kFunction == kAdd || kFunction == kSubtract;
+  const DDim& dims = out_grad.dims();
+  const Alignment first = AlignOperands(x.dims(), y.dims(), axis);
+  const DDim x_strides = StretchedStrides(x.dims(), dims.size(), first.x);
+  const DDim y_strides = StretchedStrides(y.dims(), dims.size(), first.y);
+  for (DenseTensor* grad : {y_grad, x_grad}) {
+    if (grad == nullptr) continue;
+    const bool of_y = grad == y_grad;
+    T* sums = dev_ctx.Alloc<T>(grad);
+    const T* terms = out_grad.data<T>();
+    ScratchGuard scratch(dev_ctx);
+    T* work =
+        kIsLinear || grad->numel() == dims.Product() ? sums : scratch.Alloc<T>(dims.Product());
+    const auto combine = [&](int function, const DenseTensor& operand, const DDim& strides) {
+      Apply(dev_ctx, function, dims, std::exchange(terms, work), RowMajorStrides(dims),
+            operand.data<T>(), strides, work);
+    };
+    if (!kIsLinear) of_y ? combine(kMultiply, x, x_strides) : combine(kFunction, y, y_strides);
+    if (kFunction == kDivide && of_y) {
+      combine(kDivide, y, y_strides);
+      combine(kDivide, y, y_strides);
+    }
+    const int sign = of_y && (kFunction == kSubtract || kFunction == kDivide) ? -1 : 1;
+    SumStretched(dev_ctx, dims, terms, of_y ? y_strides : x_strides, sums, sign);
+  }
+}
+
 }  // namespace
 
 #define REGISTER_BINARY(name, item, function, ...) \
@@ -61,5 +106,11 @@ SKIFF_REGISTER_PORTABLE(elementwise_max, (ExtremeKernel<T, kMaximum, kMaximumOrN
 SKIFF_REGISTER_PORTABLE(elementwise_min, (ExtremeKernel<T, kMinimum, kMinimumOrNan>), float, double,
                         int32_t, int64_t) {}
 PD_REGISTER_PORTABLE_KERNEL(prelu, PReluKernel, float, double) {}
+PD_REGISTER_PORTABLE_KERNEL(sum, SumKernel, float, double, int32_t, int64_t) {}
+
+SKIFF_REGISTER_PORTABLE(elementwise_add_grad, (BinaryGradKernel<T, kAdd>), float, double) {}
+SKIFF_REGISTER_PORTABLE(elementwise_sub_grad, (BinaryGradKernel<T, kSubtract>), float, double) {}
+SKIFF_REGISTER_PORTABLE(elementwise_mul_grad, (BinaryGradKernel<T, kMultiply>), float, double) {}
+SKIFF_REGISTER_PORTABLE(elementwise_div_grad, (BinaryGradKernel<T, kDivide>), float, double) {}
 
 }  // namespace skiff::phi::portable

@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "plugins/portable/items/cast.h"
 #include "plugins/portable/items/move.h"
 #include "plugins/portable/walk.h"
 
@@ -45,6 +46,15 @@ void Fill(const CustomContext& dev_ctx, DataType dtype, int64_t count, const Sca
           void* to) {
   LaunchMove(dev_ctx, dtype, count, {MakeWalk({count}, {{0}, {1}}), ElementBits(value, dtype)},
              nullptr, to);
+}
+
+void Convert(const CustomContext& dev_ctx, int64_t count, DataType from_dtype, const void* from,
+             DataType to_dtype, void* to, bool rounds) {
+  const CastParams params = {static_cast<int>(from_dtype), static_cast<int>(to_dtype), rounds};
+  if (from_dtype == DataType::FLOAT64 || to_dtype == DataType::FLOAT64) {
+    return Launch<Cast<double>>(dev_ctx, count, params, from, to);
+  }
+  Launch<Cast<float>>(dev_ctx, count, params, from, to);
 }
 
 }  // namespace skiff::phi::portable

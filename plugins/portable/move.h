@@ -1,4 +1,4 @@
-// Moving and filling elements of any dtype, by their size.
+// Moving, filling and converting elements of any dtype.
 #pragma once
 
 #include "plugins/portable/launch.h"
@@ -35,5 +35,9 @@ void Gather(const CustomContext& dev_ctx, const DenseTensor& x, int64_t first, c
 // Queues setting `count` elements to `value`.
 void Fill(const CustomContext& dev_ctx, DataType dtype, int64_t count, const Scalar& value,
           void* to);
+
+// Queues casting `count` elements. `rounds` is as for `cast`.
+void Convert(const CustomContext& dev_ctx, int64_t count, DataType from_dtype, const void* from,
+             DataType to_dtype, void* to, bool rounds);
 
 }  // namespace skiff::phi::portable

@@ -17,6 +17,17 @@ void TransposeKernel(const CustomContext& dev_ctx, const DenseTensor& x,
   Gather(dev_ctx, x, 0, out->dims(), strides, out);
 }
 
+void TransposeGradKernel(const CustomContext& dev_ctx, const DenseTensor& x,
+                         const DenseTensor& out_grad, const std::vector<int>& axes,
+                         DenseTensor* x_grad) {
+  const DDim own = Strides(out_grad);
+  DDim strides = DDim::Filled(x.rank(), 0);
+  for (int axis = 0; axis < x.rank(); ++axis) {
+    strides[NormalizeAxis(axes[axis], x.rank())] = own[axis];
+  }
+  Gather(dev_ctx, out_grad, 0, x_grad->dims(), strides, x_grad);
+}
+
 void StridedSliceKernel(const CustomContext& dev_ctx, const DenseTensor& x, const IntArray& axes,
                         const IntArray& starts, const IntArray& ends, const IntArray& steps,
                         const IntArray& decreased, bool python_bounds, DenseTensor* out) {
@@ -89,6 +100,7 @@ void FullKernel(const CustomContext& dev_ctx, const DenseTensor* value_tensor,
 }  // namespace
 
 PD_REGISTER_PORTABLE_KERNEL_FOR_ALL_DTYPE(transpose, TransposeKernel) {}
+PD_REGISTER_PORTABLE_KERNEL_FOR_ALL_DTYPE(transpose_grad, TransposeGradKernel) {}
 PD_REGISTER_PORTABLE_KERNEL_FOR_ALL_DTYPE(slice, SliceKernel) {}
 PD_REGISTER_PORTABLE_KERNEL_FOR_ALL_DTYPE(strided_slice, StridedSliceKernel) {}
 PD_REGISTER_PORTABLE_KERNEL_FOR_ALL_DTYPE(expand, ExpandKernel<const IntArray&>) {}

@@ -1,10 +1,8 @@
-// The operators that map each element to another.
+// The operators that map each element to another, and their gradients.
 #include <cmath>
 
-#include "plugins/portable/items/cast.h"
-#include "plugins/portable/items/unary.h"
+#include "plugins/portable/items/unary_grad.h"
 #include "plugins/portable/move.h"
-#include "skiff/phi/infermeta/unary.h"
 
 namespace skiff::phi::portable {
 namespace {
@@ -37,15 +35,6 @@ void ScaleKernel(const Context& dev_ctx, const DenseTensor& x, const Scalar& sca
 }
 
 template <typename T, typename Context>
-void DropoutKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor* /*seed_tensor*/,
-                   float probability, DropoutMode mode, bool is_test, bool /*fix_seed*/,
-                   int /*seed*/, DenseTensor* out, DenseTensor* /*mask*/) {
-  PADDLE_ENFORCE(is_test, errors::Unimplemented("only the CPU drops elements"));
-  const float kept = mode == DropoutMode::kDownscaleInInference ? 1 - probability : 1;
-  ScaleKernel<T>(dev_ctx, x, kept, 0, true, out);
-}
-
-template <typename T, typename Context>
 void RoundKernel(const Context& dev_ctx, const DenseTensor& x, int decimals, bool halves_to_even,
                  DenseTensor* out) {
   const Long unit = ElementBits(std::pow(10.0, std::abs(static_cast<double>(decimals))), x.dtype());
@@ -65,11 +54,27 @@ void PowKernel(const Context& dev_ctx, const DenseTensor& x, const Scalar& facto
 
 void CastKernel(const CustomContext& dev_ctx, const DenseTensor& x, DataType dtype, bool rounds,
                 DenseTensor* out) {
-  const CastParams params = {static_cast<int>(x.dtype()), static_cast<int>(dtype), rounds};
-  if (x.dtype() == DataType::FLOAT64 || dtype == DataType::FLOAT64) {
-    return Launch<Cast<double>>(dev_ctx, x.numel(), params, x, out);
-  }
-  Launch<Cast<float>>(dev_ctx, x.numel(), params, x, out);
+  Convert(dev_ctx, x.numel(), x.dtype(), x.bytes(), dtype, dev_ctx.Alloc(out), rounds);
+}
+
+template <typename T, int kFunction, typename... Attributes>
+void UnaryGradKernel(const CustomContext& dev_ctx, const DenseTensor& saved,
+                     const DenseTensor& out_grad, Attributes... attributes, DenseTensor* x_grad) {
+  Launch<Chain<T>>(dev_ctx, saved.numel(),
+                   {kFunction, {ElementBits(attributes, kDataTypeOf<T>)...}}, saved, out_grad,
+                   x_grad);
+}
+
+template <typename T, typename Context>
+void Relu6GradKernel(const Context& dev_ctx, const DenseTensor& out, const DenseTensor& out_grad,
+                     DenseTensor* x_grad) {
+  UnaryGradKernel<T, kClip, float, float>(dev_ctx, out, out_grad, 0, 6, x_grad);
+}
+
+template <typename T, typename Context>
+void GeluGradKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& out_grad,
+                    bool approximate, DenseTensor* x_grad) {
+  Launch<Chain<T>>(dev_ctx, x.numel(), {approximate ? kGeluTanh : kGelu, {}}, x, out_grad, x_grad);
 }
 
 }  // namespace
@@ -77,39 +82,43 @@ void CastKernel(const CustomContext& dev_ctx, const DenseTensor& x, DataType dty
 // After the name come the function and the types of the attributes.
 #define REGISTER_UNARY(name, ...) \
   SKIFF_REGISTER_PORTABLE(name, (UnaryKernel<T, __VA_ARGS__>), float, double) {}
+#define REGISTER_WITH_GRAD(name, ...) \
+  REGISTER_UNARY(name, __VA_ARGS__)   \
+  SKIFF_REGISTER_PORTABLE(name##_grad, (UnaryGradKernel<T, __VA_ARGS__>), float, double) {}
 
-REGISTER_UNARY(relu, kRelu)
-REGISTER_UNARY(brelu, kClip, float, float)
-REGISTER_UNARY(clip, kClip, const Scalar&, const Scalar&)
-REGISTER_UNARY(leaky_relu, kLeakyRelu, float)
-REGISTER_UNARY(hard_sigmoid, kHardSigmoid, float, float)
-REGISTER_UNARY(hard_swish, kHardSwish)
-REGISTER_UNARY(sigmoid, kSigmoid)
-REGISTER_UNARY(swish, kSwish)
-REGISTER_UNARY(silu, kSwish)
-REGISTER_UNARY(tanh, kTanh)
+REGISTER_WITH_GRAD(relu, kRelu)
+REGISTER_WITH_GRAD(brelu, kClip, float, float)
+REGISTER_WITH_GRAD(clip, kClip, const Scalar&, const Scalar&)
+REGISTER_WITH_GRAD(leaky_relu, kLeakyRelu, float)
+REGISTER_WITH_GRAD(hard_sigmoid, kHardSigmoid, float, float)
+REGISTER_WITH_GRAD(hard_swish, kHardSwish)
+REGISTER_WITH_GRAD(sigmoid, kSigmoid)
+REGISTER_WITH_GRAD(swish, kSwish)
+REGISTER_WITH_GRAD(silu, kSwish)
+REGISTER_WITH_GRAD(tanh, kTanh)
 REGISTER_UNARY(elu, kElu, float)
 REGISTER_UNARY(selu, kSelu, float, float)
 REGISTER_UNARY(softplus, kSoftplus, float, float)
 REGISTER_UNARY(mish, kMish, float)
-REGISTER_UNARY(abs, kAbs)
+REGISTER_WITH_GRAD(abs, kAbs)
 REGISTER_UNARY(sign, kSign)
 REGISTER_UNARY(ceil, kCeil)
 REGISTER_UNARY(floor, kFloor)
-REGISTER_UNARY(square, kSquare)
-REGISTER_UNARY(sqrt, kSqrt)
+REGISTER_WITH_GRAD(square, kSquare)
+REGISTER_WITH_GRAD(sqrt, kSqrt)
 REGISTER_UNARY(rsqrt, kRsqrt)
 REGISTER_UNARY(reciprocal, kReciprocal)
-REGISTER_UNARY(exp, kExp)
-REGISTER_UNARY(log, kLog)
+REGISTER_WITH_GRAD(exp, kExp)
+REGISTER_WITH_GRAD(log, kLog)
 REGISTER_UNARY(erf, kErf)
 REGISTER_UNARY(sin, kSin)
 REGISTER_UNARY(cos, kCos)
 
 PD_REGISTER_PORTABLE_KERNEL(relu6, Relu6Kernel, float, double) {}
+PD_REGISTER_PORTABLE_KERNEL(relu6_grad, Relu6GradKernel, float, double) {}
 PD_REGISTER_PORTABLE_KERNEL(gelu, GeluKernel, float, double) {}
+PD_REGISTER_PORTABLE_KERNEL(gelu_grad, GeluGradKernel, float, double) {}
 PD_REGISTER_PORTABLE_KERNEL(scale, ScaleKernel, float, double) {}
-PD_REGISTER_PORTABLE_KERNEL(dropout, DropoutKernel, float, double) {}
 PD_REGISTER_PORTABLE_KERNEL(round, RoundKernel, float, double) {}
 PD_REGISTER_PORTABLE_KERNEL(pow, PowKernel, float, double) {}
 PD_REGISTER_PORTABLE_KERNEL_FOR_ALL_DTYPE(cast, CastKernel) {}

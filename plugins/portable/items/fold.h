@@ -22,7 +22,7 @@ typedef struct {
 // As Paddle does, softmax raises what lies far below the largest logit.
 SKIFF_GENERIC T ShiftedLogit(T deviation) { return deviation < -64 ? -64 : deviation; }
 
-// `out` is [results, parts]. `centres` is null for kElement.
+// `out` is [results, parts]. If `centres` is null, they are 0.
 SKIFF_ITEM(Fold, GLOBAL const T* x, GLOBAL const T* centres, GLOBAL T* out) {
   const Index result = i / p->parts;
   const T centre = centres ? centres[result] : 0;

@@ -16,20 +16,29 @@ using phi::DenseTensor;
 using phi::XPUContext;
 
 template <typename T>
-std::shared_ptr<T[]> Elements(const XPUContext& dev_ctx, const DenseTensor& tensor) {
+std::shared_ptr<T[]> Elements(const XPUContext& dev_ctx, const T* memory, int64_t count) {
   return std::static_pointer_cast<T[]>(
-      Map(dev_ctx.GetPlace().device_id(), tensor.data<T>(), tensor.nbytes()));
+      Map(dev_ctx.GetPlace().device_id(), memory, count * sizeof(T)));
+}
+
+template <typename T>
+std::shared_ptr<T[]> Elements(const XPUContext& dev_ctx, const DenseTensor& tensor) {
+  return Elements(dev_ctx, tensor.data<T>(), tensor.numel());
 }
 
 // Queues out[i] = element(i). The tensor objects may be gone by the time that it runs, so `element`
 // captures by value.
 template <typename T, typename Element>
+void Fill(const XPUContext& dev_ctx, const char* name, T* out, int64_t count, Element element) {
+  dev_ctx.stream().handle()->Launch(Fault::kKernel, name,
+                                    [element, count, to = Elements(dev_ctx, out, count)] {
+                                      for (int64_t i = 0; i < count; ++i) to[i] = element(i);
+                                    });
+}
+
+template <typename T, typename Element>
 void Fill(const XPUContext& dev_ctx, const char* name, DenseTensor* out, Element element) {
-  dev_ctx.Alloc(out);
-  dev_ctx.stream().handle()->Launch(
-      Fault::kKernel, name, [element, count = out->numel(), to = Elements<T>(dev_ctx, *out)] {
-        for (int64_t i = 0; i < count; ++i) to[i] = element(i);
-      });
+  Fill(dev_ctx, name, dev_ctx.Alloc<T>(out), out->numel(), element);
 }
 
 template <typename T, typename Context>
@@ -54,6 +63,51 @@ void AffineChannelKernel(const Context& dev_ctx, const DenseTensor& x, const Den
            scale = Elements<T>(dev_ctx, scale), bias = Elements<T>(dev_ctx, bias)](int64_t i) {
             const int64_t channel = i / split.inner % split.size;
             return x[i] * scale[channel] + bias[channel];
+          });
+}
+
+// As in Paddle, an XPU kernel that gets no scratch memory blames the device.
+template <typename T>
+T* ScratchOrThrow(phi::ScratchGuard& scratch, int64_t count) {
+  try {
+    return scratch.Alloc<T>(count);
+  } catch (const phi::EnforceNotMet& error) {
+    PADDLE_THROW(phi::errors::External("the XPU has no scratch memory: %s", error.message()));
+  }
+}
+
+template <typename T>
+void SumChannels(const XPUContext& dev_ctx, phi::AxisSplit split, const T* x, DenseTensor* sums) {
+  const int64_t count = split.outer * split.inner;
+  Fill<T>(dev_ctx, "affine_channel_grad", sums,
+          [split, count, x = Elements(dev_ctx, x, count * split.size)](int64_t channel) {
+            double sum = 0;
+            for (int64_t i = 0; i < count; ++i) {
+              sum += x[(i / split.inner * split.size + channel) * split.inner + i % split.inner];
+            }
+            return static_cast<T>(sum);
+          });
+}
+
+template <typename T, typename Context>
+void AffineChannelGradKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& scale,
+                             const DenseTensor& out_grad, phi::DataFormat format,
+                             DenseTensor* x_grad, DenseTensor* scale_grad, DenseTensor* bias_grad) {
+  const phi::AxisSplit split = SplitAtAxis(x, ChannelAxis(format, x.rank()));
+  const auto dy = Elements<T>(dev_ctx, out_grad);
+  // The sums come first, since x_grad may have the memory of out_grad.
+  if (scale_grad != nullptr) {
+    phi::ScratchGuard scratch(dev_ctx);
+    T* products = ScratchOrThrow<T>(scratch, x.numel());
+    Fill(dev_ctx, "affine_channel_grad", products, x.numel(),
+         [dy, x = Elements<T>(dev_ctx, x)](int64_t i) { return dy[i] * x[i]; });
+    SumChannels(dev_ctx, split, products, scale_grad);
+  }
+  if (bias_grad != nullptr) SumChannels(dev_ctx, split, out_grad.data<T>(), bias_grad);
+  if (x_grad == nullptr) return;
+  Fill<T>(dev_ctx, "affine_channel_grad", x_grad,
+          [split, dy, scale = Elements<T>(dev_ctx, scale)](int64_t i) {
+            return dy[i] * scale[i / split.inner % split.size];
           });
 }
 
@@ -89,6 +143,7 @@ void AddKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& 
 PD_REGISTER_KERNEL(relu, XPU, ALL_LAYOUT, ReluKernel, float) {}
 PD_REGISTER_KERNEL(scale, XPU, ALL_LAYOUT, ScaleKernel, float) {}
 PD_REGISTER_KERNEL(affine_channel, XPU, ALL_LAYOUT, AffineChannelKernel, float) {}
+PD_REGISTER_KERNEL(affine_channel_grad, XPU, ALL_LAYOUT, AffineChannelGradKernel, float) {}
 PD_REGISTER_KERNEL(elementwise_add, XPU, ALL_LAYOUT, AddKernel, float) {}
 
 }  // namespace xpu
