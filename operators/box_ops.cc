@@ -81,7 +81,7 @@ class YoloBoxOpMaker : public OpProtoAndCheckerMaker {
 
 }  // namespace
 
-REGISTER_OPERATOR(prior_box, PriorBoxOpMaker);
+REGISTER_OPERATOR(prior_box, PriorBoxOpMaker, EmptyGradOpMaker<OpDesc>);
 REGISTER_OPERATOR(box_coder, BoxCoderOpMaker);
 REGISTER_OPERATOR(yolo_box, YoloBoxOpMaker);
 

@@ -177,15 +177,16 @@ class OneHotOpMaker : public OpProtoAndCheckerMaker {
 
 REGISTER_OPERATOR(shape, ShapeOpMaker);
 REGISTER_OPERATOR(size, SizeOpMaker);
-REGISTER_OPERATOR(fill_constant, FillConstantOpMaker);
-REGISTER_OPERATOR(fill_constant_batch_size_like, FillBatchSizeLikeOpMaker);
-REGISTER_OPERATOR(fill_any_like, FillLikeOpMaker);
-REGISTER_OPERATOR(fill_zeros_like, FillLikeOpMaker);
+REGISTER_OPERATOR(fill_constant, FillConstantOpMaker, EmptyGradOpMaker<OpDesc>);
+REGISTER_OPERATOR(fill_constant_batch_size_like, FillBatchSizeLikeOpMaker,
+                  EmptyGradOpMaker<OpDesc>);
+REGISTER_OPERATOR(fill_any_like, FillLikeOpMaker, EmptyGradOpMaker<OpDesc>);
+REGISTER_OPERATOR(fill_zeros_like, FillLikeOpMaker, EmptyGradOpMaker<OpDesc>);
 REGISTER_OPERATOR(assign_value, AssignValueOpMaker);
 REGISTER_OPERATOR(range, RangeOpMaker);
-REGISTER_OPERATOR(linspace, LinspaceOpMaker);
+REGISTER_OPERATOR(linspace, LinspaceOpMaker, EmptyGradOpMaker<OpDesc>);
 REGISTER_OPERATOR(eye, EyeOpMaker);
-REGISTER_OPERATOR(one_hot, OneHotOpMaker);
-REGISTER_OPERATOR(one_hot_v2, OneHotOpMaker);
+REGISTER_OPERATOR(one_hot, OneHotOpMaker, EmptyGradOpMaker<OpDesc>);
+REGISTER_OPERATOR(one_hot_v2, OneHotOpMaker, EmptyGradOpMaker<OpDesc>);
 
 }  // namespace skiff::operators

@@ -40,6 +40,6 @@ class ViterbiDecodeOpMaker : public OpProtoAndCheckerMaker {
 }  // namespace
 
 REGISTER_OPERATOR(crf_decoding, CrfDecodingOpMaker);
-REGISTER_OPERATOR(viterbi_decode, ViterbiDecodeOpMaker);
+REGISTER_OPERATOR(viterbi_decode, ViterbiDecodeOpMaker, EmptyGradOpMaker<OpDesc>);
 
 }  // namespace skiff::operators

@@ -1,6 +1,6 @@
 // Operators that read the elements which another tensor picks. An index may be of any integer
 // dtype; a negative one counts from the end, and one out of range is an error.
-#include "skiff/operators/common.h"
+#include "skiff/operators/grad_op_makers.h"
 
 namespace skiff::operators {
 namespace {
@@ -89,5 +89,12 @@ REGISTER_OPERATOR(index_sample, IndexSampleOpMaker);
 REGISTER_OPERATOR(take_along_axis, TakeAlongAxisOpMaker);
 REGISTER_OPERATOR(masked_select, MaskedSelectOpMaker);
 REGISTER_OPERATOR(where_index, WhereIndexOpMaker);
+
+REGISTER_OPERATOR(gather_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(index_select_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(gather_nd_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(index_sample_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(take_along_axis_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(masked_select_grad, LinearGradOpMaker);
 
 }  // namespace skiff::operators

@@ -48,6 +48,14 @@ class AdjointOpMaker : public GradOpProtoMaker {
   }
 };
 
+// The same where Out has the shape of X, which needs no InferMeta.
+class SameShapeAdjointOpMaker : public AdjointOpMaker {
+  void Make() override {
+    AdjointOpMaker::Make();
+    StandIn("X", "Out@GRAD");
+  }
+};
+
 // Each X gets the gradient of Out as it is.
 class IdentityGradMaker : public framework::GradOpDescMakerBase {
   std::vector<OpDesc> MakeGradOps() const override {

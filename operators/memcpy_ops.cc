@@ -69,8 +69,11 @@ class MemcpyOp : public framework::OperatorWithKernel {
 
 }  // namespace
 
-REGISTER_OPERATOR(memcpy, MemcpyOp, MemcpyOpMaker, MemcpyVarTypeInference);
-REGISTER_OPERATOR(memcpy_h2d, MemcpyOp, MemcpyOpMaker, MemcpyVarTypeInference);
-REGISTER_OPERATOR(memcpy_d2h, MemcpyOp, MemcpyOpMaker, MemcpyVarTypeInference);
+REGISTER_OPERATOR(memcpy, MemcpyOp, MemcpyOpMaker, MemcpyVarTypeInference,
+                  EmptyGradOpMaker<OpDesc>);
+REGISTER_OPERATOR(memcpy_h2d, MemcpyOp, MemcpyOpMaker, MemcpyVarTypeInference,
+                  EmptyGradOpMaker<OpDesc>);
+REGISTER_OPERATOR(memcpy_d2h, MemcpyOp, MemcpyOpMaker, MemcpyVarTypeInference,
+                  EmptyGradOpMaker<OpDesc>);
 
 }  // namespace skiff::operators

@@ -65,9 +65,9 @@ class MatrixNmsOpMaker : public NmsOpMaker {
 
 }  // namespace
 
-REGISTER_OPERATOR(multiclass_nms, MulticlassNmsOpMaker);
-REGISTER_OPERATOR(multiclass_nms2, MulticlassNmsOpMaker);
-REGISTER_OPERATOR(multiclass_nms3, MulticlassNmsOpMaker);
-REGISTER_OPERATOR(matrix_nms, MatrixNmsOpMaker);
+REGISTER_OPERATOR(multiclass_nms, MulticlassNmsOpMaker, EmptyGradOpMaker<OpDesc>);
+REGISTER_OPERATOR(multiclass_nms2, MulticlassNmsOpMaker, EmptyGradOpMaker<OpDesc>);
+REGISTER_OPERATOR(multiclass_nms3, MulticlassNmsOpMaker, EmptyGradOpMaker<OpDesc>);
+REGISTER_OPERATOR(matrix_nms, MatrixNmsOpMaker, EmptyGradOpMaker<OpDesc>);
 
 }  // namespace skiff::operators

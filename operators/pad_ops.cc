@@ -1,4 +1,4 @@
-#include "skiff/operators/common.h"
+#include "skiff/operators/grad_op_makers.h"
 #include "skiff/phi/infermeta/pad.h"
 
 namespace skiff::operators {
@@ -45,5 +45,9 @@ class PadImageOpMaker : public OpProtoAndCheckerMaker {
 REGISTER_OPERATOR(pad, PadOpMaker);
 REGISTER_OPERATOR(pad2d, PadImageOpMaker<2>);
 REGISTER_OPERATOR(pad3d, PadImageOpMaker<3>);
+
+REGISTER_OPERATOR(pad_grad, AdjointOpMaker);
+REGISTER_OPERATOR(pad2d_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(pad3d_grad, LinearGradOpMaker);
 
 }  // namespace skiff::operators

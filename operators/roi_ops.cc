@@ -79,8 +79,9 @@ class RoiAlignOpMaker : public OpProtoAndCheckerMaker {
 
 }  // namespace
 
-REGISTER_OPERATOR(generate_proposals_v2, GenerateProposalsOpMaker);
-REGISTER_OPERATOR(distribute_fpn_proposals, DistributeFpnProposalsOpMaker);
+REGISTER_OPERATOR(generate_proposals_v2, GenerateProposalsOpMaker, EmptyGradOpMaker<OpDesc>);
+REGISTER_OPERATOR(distribute_fpn_proposals, DistributeFpnProposalsOpMaker,
+                  EmptyGradOpMaker<OpDesc>);
 REGISTER_OPERATOR(roi_align, RoiAlignOpMaker);
 
 }  // namespace skiff::operators

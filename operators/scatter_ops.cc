@@ -73,11 +73,25 @@ class IndexPutOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
+class ScatterGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward(forward().inputs[1].name);
+    AddForward("Updates").ReadsOnlyMeta();
+    AddOutputGrad("Out");
+    AddInputGrad("X");
+    AddInputGrad("Updates");
+    StandIn("X", "Out@GRAD");
+  }
+};
+
 }  // namespace
 
 REGISTER_OPERATOR(scatter, ScatterOpMaker);
 REGISTER_OPERATOR(scatter_nd_add, ScatterNdAddOpMaker);
 REGISTER_OPERATOR(put_along_axis, PutAlongAxisOpMaker);
 REGISTER_OPERATOR(index_put, IndexPutOpMaker);
+
+REGISTER_OPERATOR(scatter_grad, ScatterGradOpMaker);
+REGISTER_OPERATOR(scatter_nd_add_grad, ScatterGradOpMaker);
 
 }  // namespace skiff::operators

@@ -1,4 +1,5 @@
 // Operators that move an image's elements between its channels and its pixels.
+#include "skiff/operators/grad_op_makers.h"
 #include "skiff/operators/window_op_maker.h"
 
 namespace skiff::operators {
@@ -64,5 +65,11 @@ REGISTER_OPERATOR(pixel_unshuffle, PixelUnshuffleOpMaker);
 REGISTER_OPERATOR(channel_shuffle, ChannelShuffleOpMaker);
 REGISTER_OPERATOR(shuffle_channel, ChannelShuffleOpMaker);
 REGISTER_OPERATOR(unfold, UnfoldOpMaker);
+
+REGISTER_OPERATOR(pixel_shuffle_grad, AdjointOpMaker);
+REGISTER_OPERATOR(pixel_unshuffle_grad, AdjointOpMaker);
+REGISTER_OPERATOR(channel_shuffle_grad, SameShapeAdjointOpMaker);
+REGISTER_OPERATOR(shuffle_channel_grad, SameShapeAdjointOpMaker);
+REGISTER_OPERATOR(unfold_grad, LinearGradOpMaker);
 
 }  // namespace skiff::operators

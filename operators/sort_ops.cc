@@ -48,6 +48,16 @@ class TopKOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
+class SortGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward("X").ReadsOnlyMeta();
+    AddForward("Indices");
+    AddOutputGrad("Out");
+    AddInputGrad("X");
+    if (type() == "top_k_grad") IgnoreAttrs();  // Paddle leaves k out.
+  }
+};
+
 }  // namespace
 
 REGISTER_OPERATOR(arg_max, ArgExtremeOpMaker);
@@ -55,5 +65,9 @@ REGISTER_OPERATOR(arg_min, ArgExtremeOpMaker);
 REGISTER_OPERATOR(argsort, ArgsortOpMaker);
 REGISTER_OPERATOR(top_k, TopKOpMaker);
 REGISTER_OPERATOR(top_k_v2, TopKOpMaker);
+
+REGISTER_OPERATOR(argsort_grad, SortGradOpMaker);
+REGISTER_OPERATOR(top_k_grad, SortGradOpMaker);
+REGISTER_OPERATOR(top_k_v2_grad, SortGradOpMaker);
 
 }  // namespace skiff::operators

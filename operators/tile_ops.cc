@@ -1,5 +1,5 @@
 // Operators that repeat a tensor's elements or put them in another order.
-#include "skiff/operators/common.h"
+#include "skiff/operators/grad_op_makers.h"
 
 namespace skiff::operators {
 namespace {
@@ -104,6 +104,23 @@ class TrilTriuOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
+// Paddle leaves out the Y of expand_as_v2, and the shape of Out@GRAD says as much.
+class ExpandGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    AddForward("X").ReadsOnlyMeta();
+    AddOutputGrad("Out");
+    AddInputGrad("X");
+    IgnoreAttrs();
+    SetKernel("expand_grad");
+  }
+};
+
+class FlipGradMaker : public SingleGradOpMaker<OpDesc> {
+  void Apply(GradOpPtr<OpDesc> op) const override {
+    *op = {ForwardOpType(), {{"X", OutputGrad("Out")}}, {{"Out", InputGrad("X")}}, Attrs()};
+  }
+};
+
 }  // namespace
 
 REGISTER_OPERATOR(expand_v2, ExpandV2OpMaker);
@@ -112,9 +129,17 @@ REGISTER_OPERATOR(broadcast_tensors, BroadcastTensorsOpMaker);
 REGISTER_OPERATOR(tile, TileOpMaker);
 REGISTER_OPERATOR(expand, TileOpMaker);
 REGISTER_OPERATOR(meshgrid, MeshgridOpMaker);
-REGISTER_OPERATOR(flip, FlipOpMaker);
-REGISTER_OPERATOR(reverse, FlipOpMaker);
+REGISTER_OPERATOR(flip, FlipOpMaker, FlipGradMaker);
+REGISTER_OPERATOR(reverse, FlipOpMaker, FlipGradMaker);
 REGISTER_OPERATOR(roll, RollOpMaker);
 REGISTER_OPERATOR(tril_triu, TrilTriuOpMaker);
+
+REGISTER_OPERATOR(expand_v2_grad, ExpandGradOpMaker);
+REGISTER_OPERATOR(expand_as_v2_grad, ExpandGradOpMaker);
+REGISTER_OPERATOR(broadcast_tensors_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(tile_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(expand_grad, LinearGradOpMaker);
+REGISTER_OPERATOR(roll_grad, SameShapeAdjointOpMaker);
+REGISTER_OPERATOR(tril_triu_grad, SameShapeAdjointOpMaker);
 
 }  // namespace skiff::operators

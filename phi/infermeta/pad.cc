@@ -70,6 +70,13 @@ void PadInferMeta(const MetaTensor& x, const IntArray& paddings, const Scalar& /
   SetPadded(x, TensorMargins(paddings), PadMode::kConstant, config, out);
 }
 
+void PadGradInferMeta(const MetaTensor& out_grad, const IntArray& paddings, const Scalar& value,
+                      MetaTensor* x_grad, MetaConfig config) {
+  IntArray crops = paddings;
+  for (int64_t& crop : crops) crop = -crop;
+  PadInferMeta(out_grad, crops, value, x_grad, config);
+}
+
 void PadImageInferMeta(const MetaTensor& x, const IntArray& paddings, PadMode mode,
                        const Scalar& /*value*/, DataFormat format, MetaTensor* out,
                        MetaConfig config) {
@@ -82,5 +89,6 @@ void PadImageInferMeta(const MetaTensor& x, const IntArray& paddings, PadMode mo
 
 PD_REGISTER_INFER_META_FN(pad, PadInferMeta);
 PD_REGISTER_INFER_META_FN(pad_image, PadImageInferMeta);
+PD_REGISTER_INFER_META_FN(pad_grad, PadGradInferMeta);
 
 }  // namespace skiff::phi

@@ -71,5 +71,7 @@ PD_REGISTER_INFER_META_FN(pixel_shuffle, PixelShuffleInferMeta);
 PD_REGISTER_INFER_META_FN(pixel_unshuffle, PixelUnshuffleInferMeta);
 PD_REGISTER_INFER_META_FN(channel_shuffle, ChannelShuffleInferMeta);
 PD_REGISTER_INFER_META_FN(unfold, UnfoldInferMeta);
+PD_REGISTER_INFER_META_FN(pixel_shuffle_grad, PixelUnshuffleInferMeta);
+PD_REGISTER_INFER_META_FN(pixel_unshuffle_grad, PixelShuffleInferMeta);
 
 }  // namespace skiff::phi

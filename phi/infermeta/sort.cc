@@ -37,10 +37,22 @@ void TopKInferMeta(const MetaTensor& x, int64_t k, MetaTensor* out, MetaTensor* 
   TopKV2InferMeta(x, k, -1, true, true, out, indices, config);
 }
 
+void TopKGradInferMeta(const MetaTensor& x, const MetaTensor& indices, const MetaTensor& out_grad,
+                       MetaTensor* x_grad) {
+  DDim dims = x.dims();
+  if (!dims.empty()) dims.back() = kUnknownDim;
+  CheckIsInteger("Indices", indices);
+  CheckDims("Indices", indices, dims);
+  CheckDims("Out@GRAD", out_grad, indices.dims());
+  CheckDataType("Out@GRAD", out_grad, x.dtype());
+  x_grad->share_meta(x);
+}
+
 }  // namespace
 
 PD_REGISTER_INFER_META_FN(argsort, ArgsortInferMeta);
 PD_REGISTER_INFER_META_FN(top_k, TopKInferMeta);
 PD_REGISTER_INFER_META_FN(top_k_v2, TopKV2InferMeta);
+PD_REGISTER_INFER_META_FN(top_k_grad, TopKGradInferMeta);
 
 }  // namespace skiff::phi

@@ -43,6 +43,14 @@ void ExpandAsInferMeta(const MetaTensor& x, const MetaTensor* y, const IntArray&
   ExpandInferMeta(x, y != nullptr ? y->dims().ToVector() : target_shape, out, config);
 }
 
+void ExpandGradInferMeta(const MetaTensor& x, const MetaTensor& out_grad, MetaTensor* x_grad,
+                         MetaConfig config) {
+  CheckDataType("Out@GRAD", out_grad, x.dtype());
+  MetaTensor out;
+  ExpandInferMeta(x, out_grad.dims().ToVector(), &out, config);
+  x_grad->share_meta(x);
+}
+
 void BroadcastTensorsInferMeta(MetaTensorList x, MutableMetaTensorList out) {
   CheckOneOutputEach(x, out);
   DDim dims;
@@ -103,5 +111,6 @@ PD_REGISTER_INFER_META_FN(meshgrid, MeshgridInferMeta);
 PD_REGISTER_INFER_META_FN(flip, FlipInferMeta);
 PD_REGISTER_INFER_META_FN(roll, RollInferMeta);
 PD_REGISTER_INFER_META_FN(tril_triu, TrilTriuInferMeta);
+PD_REGISTER_INFER_META_FN(expand_grad, ExpandGradInferMeta);
 
 }  // namespace skiff::phi

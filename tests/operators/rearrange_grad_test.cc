@@ -114,5 +114,125 @@ TEST(InterpolateGrad, TakesSizesAndScalesFromTensors) {
       .CheckGrad();
 }
 
+TEST(GatherGrad, AddsUpWhereIndicesRepeat) {
+  const DenseTensor list = Tensor<int>({3}, {1, -1, 1});
+  const DenseTensor table = Tensor<int64_t>({2, 2}, {1, 1, 0, -1});
+  OpTest("gather").Input("X", Image()).Input("Index", list).Attr("axis", 1).CheckGrad();
+  OpTest("gather").Input("X", Image()).Input("Index", Tensor<int>({}, {1})).CheckGrad();
+  OpTest("index_select").Input("X", Image()).Input("Index", list).Attr("dim", -1).CheckGrad();
+  OpTest("gather_nd").Input("X", Image()).Input("Index", table).CheckGrad();
+  OpTest("index_sample").Input("X", Random({2, 3}, 1)).Input("Index", table).CheckGrad();
+  OpTest("take_along_axis")
+      .Input("Input", Random({3, 2}, 1))
+      .Input("Index", table)
+      .Attr("Axis", 0)
+      .CheckGrad();
+  OpTest("masked_select")
+      .Input("X", Random({2, 1}, 1))
+      .Input("Mask", Tensor<bool>({3}, {true, false, true}))
+      .CheckGrad();
+}
+
+TEST(GatherGrad, RefusesWhatDoesNotFitTheData) {
+  OpTest("gather_grad")
+      .Input("X", Iota({2}))
+      .Input("Index", Tensor<int>({1}, {2}))
+      .Input("Out@GRAD", Iota({1}))
+      .ExpectRefusal("index 2 is out of range");
+  OpTest("masked_select_grad")
+      .Input("X", Iota({2}))
+      .Input("Mask", Tensor<bool>({2}, {true, true}))
+      .Input("Y@GRAD", Iota({1}))
+      .ExpectRefusal("Y@GRAD must have 2 element");
+}
+
+TEST(SortGrad, GoesToWhereEachElementCameFrom) {
+  OpTest("top_k").Input("X", Random({2, 5}, 1)).Attr("k", 2).CheckGrad();
+  OpTest("top_k_v2").Input("X", Image()).Attr("k", 2).Attr("axis", 1).CheckGrad();
+  OpTest("argsort").Input("X", Image()).Attr("axis", 2).CheckGrad();
+}
+
+TEST(ScatterGrad, GoesToTheUpdatesAndToWhatIsLeftOfX) {
+  const DenseTensor x = Random({4, 2}, 1);
+  const DenseTensor updates = Random({3, 2}, 2);
+  const DenseTensor repeated = Tensor<int>({3, 1}, {2, 0, 2});
+  const std::vector<std::string> both = {"X", "Updates"};
+  OpTest("scatter")
+      .Input("X", x)
+      .Input("Ids", Tensor<int>({2}, {3, 1}))
+      .Input("Updates", updates)
+      .CheckGrad(both);
+  OpTest("scatter")
+      .Input("X", x)
+      .Input("Ids", repeated)
+      .Input("Updates", updates)
+      .Attr("overwrite", false)
+      .CheckGrad(both);
+  OpTest("scatter_nd_add")
+      .Input("X", x)
+      .Input("Index", repeated)
+      .Input("Updates", updates)
+      .CheckGrad(both);
+}
+
+TEST(RepeatGrad, AddsUpTheCopies) {
+  const DenseTensor x = Random({3, 1, 2}, 1);
+  OpTest("expand_v2").Input("X", x).Attr("shape", Ints{2, -1, 4, 2}).CheckGrad();
+  OpTest("expand_as_v2").Input("X", x).Input("Y", Random({3, 2, 2}, 2)).CheckGrad({"X"});
+  OpTest("broadcast_tensors")
+      .Input("X", x)
+      .Input("X", Random({4, 1}, 2))
+      .Expect("Out", {})
+      .Expect("Out", {})
+      .CheckGrad({"X"});
+  OpTest("tile").Input("X", x).Attr("repeat_times", Ints{2, 2, 1, 3}).CheckGrad();
+  OpTest("tile").Input("X", Random({}, 1)).CheckGrad();
+  OpTest("expand").Input("X", x).Input("ExpandTimes", Tensor<int>({3}, {1, 2, 2})).CheckGrad();
+}
+
+TEST(ReorderGrad, PutsElementsBack) {
+  for (const char* type : {"flip", "reverse", "roll"}) {
+    OpTest(type)
+        .Input("X", Image())
+        .Attr("axis", Ints{1, 2})
+        .Attr("shifts", Ints{1, -4})
+        .CheckGrad();
+  }
+  OpTest("tril_triu").Input("X", Image()).Attr("lower", true).CheckGrad();
+  OpTest("pixel_shuffle").Input("X", Image()).Attr("upscale_factor", 2).CheckGrad();
+  OpTest("pixel_unshuffle")
+      .Input("X", Random({1, 2, 4, 2}, 1))
+      .Attr("downscale_factor", 2)
+      .CheckGrad();
+  OpTest("channel_shuffle").Input("X", Random({1, 6, 1, 2}, 1)).Attr("groups", 2).CheckGrad();
+  OpTest("shuffle_channel").Input("X", Random({1, 6, 1, 2}, 1)).Attr("group", 3).CheckGrad();
+}
+
+TEST(UnfoldGrad, AddsUpWindowsThatOverlap) {
+  OpTest("unfold")
+      .Input("X", Random({2, 2, 4, 5}, 1))
+      .Attr("kernel_sizes", Ints{3, 2})
+      .Attr("strides", Ints{1, 2})
+      .Attr("dilations", Ints{1, 2})
+      .Attr("paddings", Ints{1, 0, 0, 2})
+      .CheckGrad();
+}
+
+TEST(PadGrad, FoldsTheMarginsBackIn) {
+  OpTest("pad").Input("X", Image()).Attr("paddings", Ints{0, 1, 2, 0, 1, 1, 0, 0}).CheckGrad();
+  OpTest("pad2d")
+      .Input("X", Image())
+      .Attr("paddings", Ints{2, 1, 0, 3})
+      .Attr("mode", "edge")
+      .CheckGrad();
+  for (const char* mode : {"constant", "reflect", "replicate", "circular"}) {
+    OpTest("pad3d")
+        .Input("X", Random({1, 2, 2, 3, 4}, 1))
+        .Attr("paddings", Ints{3, 1, -1, 2, 1, 0})
+        .Attr("mode", mode)
+        .CheckGrad();
+  }
+}
+
 }  // namespace
 }  // namespace skiff::testing

@@ -3,9 +3,12 @@
 #include <algorithm>
 #include <cstring>
 #include <limits>
+#include <numeric>
 
+#include "skiff/phi/infermeta/common.h"
 #include "skiff/phi/infermeta/pad.h"
 #include "skiff/phi/kernels/cpu/common.h"
+#include "skiff/phi/kernels/funcs/gradient.h"
 #include "skiff/phi/kernels/funcs/strided_copy.h"
 
 namespace skiff::phi {
@@ -88,11 +91,66 @@ void PadImageKernel(const CPUContext& dev_ctx, const DenseTensor& x, const IntAr
   Pad(dev_ctx, x, ImageMargins(paddings, format), mode, value, out);
 }
 
+// Adds each element of the padded tensor to the one that it was copied from. Sizes are in the
+// order of memory.
+template <typename T>
+struct Unpadder {
+  PadMode mode;
+  DDim sizes;
+  DDim padded;
+  DDim before;
+
+  // Within one block of each tensor, by their positions among the blocks that start at `axis`.
+  void Fold(int axis, const T* terms, int64_t from, T* sums, int64_t to) const {
+    const bool is_last = axis + 1 == sizes.size();
+    for (int64_t done = 0; done < padded[axis];) {
+      const Run run = RunFrom(done - before[axis], sizes[axis], mode);
+      const int64_t length = std::min(run.longest, padded[axis] - done);
+      const int64_t source = from * padded[axis] + done;
+      const int64_t target = to * sizes[axis] + run.source;
+      done += length;
+      if (run.constant) continue;
+      for (int64_t i = 0; i < length; ++i) {
+        if (is_last) {
+          sums[target + i * run.step] += terms[source + i];
+        } else {
+          Fold(axis + 1, terms, source + i, sums, target + i * run.step);
+        }
+      }
+    }
+  }
+};
+
+void PadGradKernel(const CPUContext& dev_ctx, const DenseTensor& out_grad, const IntArray& paddings,
+                   const Scalar& /*value*/, DenseTensor* x_grad) {
+  const DDim before = TensorMargins(paddings).before;
+  const DDim strides = Strides(out_grad);
+  const int64_t first =
+      std::inner_product(before.begin(), before.end(), strides.begin(), int64_t{0});
+  funcs::GatherStrided(dev_ctx, out_grad.bytes() + first * out_grad.element_size(), strides,
+                       x_grad);
+}
+
+template <typename T, typename Context>
+void PadImageGradKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& out_grad,
+                        const IntArray& paddings, PadMode mode, const Scalar& /*value*/,
+                        DataFormat format, DenseTensor* x_grad) {
+  CheckRank("Out@GRAD", out_grad, x.rank());
+  const Unpadder<T> unpadder{mode, MemoryDims(*x_grad), MemoryDims(out_grad),
+                             InMemoryOrder(out_grad, ImageMargins(paddings, format).before)};
+  unpadder.Fold(0, out_grad.data<T>(), 0, funcs::AllocZeros<T>(dev_ctx, x_grad), 0);
+}
+
 }  // namespace
 
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pad, CPU, ALL_LAYOUT, PadKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pad, CPU, NHWC, PadKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pad_image, CPU, ALL_LAYOUT, PadImageKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pad_image, CPU, NHWC, PadImageKernel) {}
+
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pad_grad, CPU, ALL_LAYOUT, PadGradKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pad_grad, CPU, NHWC, PadGradKernel) {}
+PD_REGISTER_KERNEL(pad_image_grad, CPU, ALL_LAYOUT, PadImageGradKernel, float, double) {}
+PD_REGISTER_KERNEL(pad_image_grad, CPU, NHWC, PadImageGradKernel, float) {}
 
 }  // namespace skiff::phi

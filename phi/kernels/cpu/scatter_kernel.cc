@@ -7,6 +7,7 @@
 #include "skiff/phi/infermeta/slice.h"
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/funcs/broadcast_strides.h"
+#include "skiff/phi/kernels/funcs/gradient.h"
 #include "skiff/phi/kernels/funcs/indices.h"
 
 namespace skiff::phi {
@@ -104,6 +105,40 @@ void PutAlongAxisKernel(const Context& dev_ctx, const DenseTensor& x, const Dens
   }
 }
 
+template <typename T>
+void ReadSlices(const funcs::SliceIndex& slices, int64_t count, const T* elements, T* out) {
+  const int64_t size = slices.slice_size();
+  for (int64_t i = 0; i < count; ++i)
+    std::copy_n(elements + slices.Offset(i), size, out + i * size);
+}
+
+// As in Paddle, an update that a later one overwrote gets the gradient too.
+template <typename T, typename Context>
+void ScatterGradKernel(const Context& dev_ctx, const DenseTensor& ids,
+                       const DenseTensor& /*updates*/, const DenseTensor& out_grad,
+                       bool /*overwrite*/, DenseTensor* x_grad, DenseTensor* updates_grad) {
+  const funcs::SliceIndex rows(ids, 1, out_grad.dims());
+  if (updates_grad != nullptr) {
+    ReadSlices(rows, ids.numel(), out_grad.data<T>(), funcs::AllocZeros<T>(dev_ctx, updates_grad));
+  }
+  if (x_grad == nullptr) return;
+  T* elements = CopyOf<T>(dev_ctx, out_grad, x_grad);
+  for (int64_t i = 0; i < ids.numel(); ++i) {
+    std::fill_n(elements + rows.Offset(i), rows.slice_size(), T{0});
+  }
+}
+
+template <typename T, typename Context>
+void ScatterNdAddGradKernel(const Context& dev_ctx, const DenseTensor& index,
+                            const DenseTensor& updates, const DenseTensor& out_grad,
+                            DenseTensor* x_grad, DenseTensor* updates_grad) {
+  if (x_grad != nullptr) CopyOf<T>(dev_ctx, out_grad, x_grad);
+  if (updates_grad == nullptr) return;
+  const funcs::SliceIndex slices(index, index.dims().back(), out_grad.dims());
+  ReadSlices(slices, updates.numel() / std::max<int64_t>(slices.slice_size(), 1),
+             out_grad.data<T>(), dev_ctx.template Alloc<T>(updates_grad));
+}
+
 // The slices that NumPy's advanced indexing picks from the leading dimensions of a tensor.
 struct Picks {
   DDim dims;         // The common shape of the indices.
@@ -187,5 +222,11 @@ PD_REGISTER_KERNEL(put_along_axis, CPU, ALL_LAYOUT, PutAlongAxisKernel, float, d
 }
 PD_REGISTER_KERNEL(index_put, CPU, ALL_LAYOUT, IndexPutKernel, float, double, int32_t, int64_t,
                    bool, uint8_t) {}
+PD_REGISTER_KERNEL(scatter_grad, CPU, ALL_LAYOUT, ScatterGradKernel, float, double) {
+  kernel->InputAt(0).SetDataType(DataType::INT64);
+}
+PD_REGISTER_KERNEL(scatter_nd_add_grad, CPU, ALL_LAYOUT, ScatterNdAddGradKernel, float, double) {
+  kernel->InputAt(0).SetDataType(DataType::INT64);
+}
 
 }  // namespace skiff::phi

@@ -5,6 +5,7 @@
 #include "skiff/phi/infermeta/reshape.h"
 #include "skiff/phi/infermeta/shuffle.h"
 #include "skiff/phi/kernels/cpu/common.h"
+#include "skiff/phi/kernels/funcs/gradient.h"
 #include "skiff/phi/kernels/funcs/strided_copy.h"
 #include "skiff/phi/kernels/funcs/strided_loop.h"
 
@@ -71,6 +72,12 @@ void ChannelShuffleKernel(const CPUContext& dev_ctx, const DenseTensor& x, int g
                      {groups, members * split.inner, split.inner},
                      {split.inner, 1, 1}};
   CopyAxes(dev_ctx, axes, x.element_size(), x.bytes(), dev_ctx.Alloc(out));
+}
+
+void ChannelShuffleGradKernel(const CPUContext& dev_ctx, const DenseTensor& out_grad, int groups,
+                              DataFormat format, DenseTensor* x_grad) {
+  const int64_t channels = out_grad.dims()[ChannelAxis(format, out_grad.rank())];
+  ChannelShuffleKernel(dev_ctx, out_grad, static_cast<int>(channels / groups), format, x_grad);
 }
 
 // The strides with which the memory of `x`, which is not empty, is that of x reshaped to `dims`.
@@ -157,6 +164,34 @@ void UnfoldKernel(const CPUContext& dev_ctx, const DenseTensor& x,
   }
 }
 
+template <typename T, typename Context>
+void UnfoldGradKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& out_grad,
+                      const std::vector<int>& kernel_sizes, const std::vector<int>& strides,
+                      const std::vector<int>& dilations, const std::vector<int>& paddings,
+                      DenseTensor* x_grad) {
+  const WindowAxes axes = MakeUnfoldWindows(x, kernel_sizes, strides, dilations, paddings);
+  const WindowAxis& height = axes[1];
+  const WindowAxis& width = axes[2];
+  const int64_t taps = height.kernel * width.kernel;
+  const int64_t windows = height.output * width.output;
+  T* sums = funcs::AllocZeros<T>(dev_ctx, x_grad);
+  dev_ctx.ParallelFor(x.dims().Product(0, 2), taps * windows, [&](int64_t begin, int64_t end) {
+    for (int64_t tap = begin * taps; tap < end * taps; ++tap) {
+      const int64_t i = tap % taps / width.kernel;
+      const int64_t j = tap % width.kernel;
+      const Overlap rows = FindOverlap(height, i, height.output, height.input);
+      const Overlap columns = FindOverlap(width, j, width.output, width.input);
+      for (int64_t row = rows.first; row < rows.first + rows.count; ++row) {
+        const T* from = out_grad.data<T>() + tap * windows + row * width.output;
+        T* to = sums + (tap / taps * height.input + height.Position(row, i)) * width.input;
+        for (int64_t column = columns.first; column < columns.first + columns.count; ++column) {
+          to[width.Position(column, j)] += from[column];
+        }
+      }
+    }
+  });
+}
+
 }  // namespace
 
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pixel_shuffle, CPU, ALL_LAYOUT, PixelShuffleKernel) {}
@@ -175,5 +210,13 @@ PD_REGISTER_KERNEL_FOR_ALL_DTYPE(fused_reshape_transpose, CPU, NHWC, ReshapeTran
   kernel->OutputAt(0).SetDataLayout(DataLayout::NCHW);
 }
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(unfold, CPU, ALL_LAYOUT, UnfoldKernel) {}
+
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pixel_shuffle_grad, CPU, ALL_LAYOUT, PixelUnshuffleKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pixel_shuffle_grad, CPU, NHWC, PixelUnshuffleKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pixel_unshuffle_grad, CPU, ALL_LAYOUT, PixelShuffleKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(pixel_unshuffle_grad, CPU, NHWC, PixelShuffleKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(channel_shuffle_grad, CPU, ALL_LAYOUT, ChannelShuffleGradKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(channel_shuffle_grad, CPU, NHWC, ChannelShuffleGradKernel) {}
+PD_REGISTER_KERNEL(unfold_grad, CPU, ALL_LAYOUT, UnfoldGradKernel, float, double) {}
 
 }  // namespace skiff::phi

@@ -62,10 +62,12 @@ void WindowGrad(const CPUContext& dev_ctx, const DenseTensor& out_grad, const Ba
   std::byte* to = funcs::AllocZeros(dev_ctx, x_grad);
   if (out_grad.numel() == 0) return;
   const Window window = SelectWindow(*x_grad, index);
-  const DDim dims = MemoryDims(out_grad);
+  MetaTensor layout(out_grad.dtype(), window.dims);  // A scalar's gradient may have another rank.
+  layout.set_layout(out_grad.layout());
+  const DDim dims = InMemoryOrder(layout, window.dims);
   funcs::StridedCopy(dev_ctx, dims, out_grad.element_size(), out_grad.bytes(),
                      RowMajorStrides(dims), to + window.offset * out_grad.element_size(),
-                     InMemoryOrder(out_grad, window.strides));
+                     InMemoryOrder(layout, window.strides));
 }
 
 void SliceGradKernel(const CPUContext& dev_ctx, const DenseTensor& /*x*/,

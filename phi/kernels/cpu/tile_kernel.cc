@@ -3,6 +3,8 @@
 
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/funcs/broadcast_strides.h"
+#include "skiff/phi/kernels/funcs/gradient.h"
+#include "skiff/phi/kernels/funcs/register.h"
 #include "skiff/phi/kernels/funcs/strided_copy.h"
 
 namespace skiff::phi {
@@ -81,6 +83,7 @@ void FlipKernel(const CPUContext& dev_ctx, const DenseTensor& x, const IntArray&
 }
 
 // Each rolled axis cuts the tensor in two, and every block between the cuts moves as it is.
+template <int kDirection>
 void RollKernel(const CPUContext& dev_ctx, const DenseTensor& x, const IntArray& shifts,
                 const IntArray& axes, DenseTensor* out) {
   const DDim dims = axes.empty() || x.rank() == 0 ? DDim{x.numel()} : x.dims();
@@ -88,7 +91,7 @@ void RollKernel(const CPUContext& dev_ctx, const DenseTensor& x, const IntArray&
   DDim shift = DDim::Filled(dims.size(), 0);
   for (size_t i = 0; i < shifts.size(); ++i) {
     const int axis = axes.empty() ? 0 : NormalizeAxis(axes[i], dims.size());
-    shift[axis] = (shift[axis] + shifts[i] % dims[axis] + dims[axis]) % dims[axis];
+    shift[axis] = (shift[axis] + kDirection * (shifts[i] % dims[axis]) + dims[axis]) % dims[axis];
   }
 
   std::byte* to = dev_ctx.Alloc(out);
@@ -129,6 +132,38 @@ void TrilTriuKernel(const CPUContext& dev_ctx, const DenseTensor& x, int diagona
   });
 }
 
+void ExpandGradKernel(const CPUContext& dev_ctx, const DenseTensor& x, const DenseTensor& out_grad,
+                      DenseTensor* x_grad) {
+  funcs::SumInto(dev_ctx, out_grad, funcs::TrailingBroadcastStrides(x.dims(), out_grad.rank()),
+                 x_grad);
+}
+
+void BroadcastTensorsGradKernel(const CPUContext& dev_ctx, TensorList x, TensorList out_grad,
+                                MutableTensorList x_grad) {
+  for (int i = 0; i < x.size(); ++i) ExpandGradKernel(dev_ctx, *x[i], *out_grad[i], x_grad[i]);
+}
+
+// Adds each row of Out@GRAD, a repeat at a time, to the row of X that it came from.
+template <typename T, typename Context>
+void TileGradKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& out_grad,
+                    const IntArray& /*repeats*/, DenseTensor* x_grad) {
+  DDim block = x.dims();
+  while (block.size() < std::max(out_grad.rank(), 1)) block.Insert(0, 1);
+  const DDim strides = RowMajorStrides(block);
+  const int64_t width = block.back();
+  T* sums = funcs::AllocZeros<T>(dev_ctx, x_grad);
+  const T* terms = out_grad.data<T>();
+  for (int64_t first = 0; first < out_grad.numel(); first += width) {
+    T* row = sums;
+    int64_t rest = first;
+    for (int axis = out_grad.rank() - 1; axis >= 0; --axis) {
+      row += rest % out_grad.dims()[axis] % block[axis] * strides[axis];
+      rest /= out_grad.dims()[axis];
+    }
+    for (int64_t i = 0; i < width; ++i) row[i] += terms[first + i];
+  }
+}
+
 }  // namespace
 
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(expand, CPU, ALL_LAYOUT, ExpandKernel) {}
@@ -138,7 +173,13 @@ PD_REGISTER_KERNEL_FOR_ALL_DTYPE(tile, CPU, ALL_LAYOUT, TileKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(meshgrid, CPU, ALL_LAYOUT, MeshgridKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(flip, CPU, ALL_LAYOUT, FlipKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(flip, CPU, NHWC, FlipKernel) {}
-PD_REGISTER_KERNEL_FOR_ALL_DTYPE(roll, CPU, ALL_LAYOUT, RollKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(roll, CPU, ALL_LAYOUT, RollKernel<1>) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(tril_triu, CPU, ALL_LAYOUT, TrilTriuKernel) {}
+
+SKIFF_REGISTER_ROW_MAJOR(expand_grad, ExpandGradKernel, float, double)
+SKIFF_REGISTER_ROW_MAJOR(broadcast_tensors_grad, BroadcastTensorsGradKernel, float, double)
+PD_REGISTER_KERNEL(tile_grad, CPU, ALL_LAYOUT, TileGradKernel, float, double) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(roll_grad, CPU, ALL_LAYOUT, RollKernel<-1>) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(tril_triu_grad, CPU, ALL_LAYOUT, TrilTriuKernel) {}
 
 }  // namespace skiff::phi
