@@ -5,6 +5,7 @@
 #include <map>
 #include <set>
 
+#include "skiff/framework/registry/grad_op_maker.h"
 #include "skiff/phi/core/kernel_factory.h"
 #include "tools/command.h"
 
@@ -72,6 +73,13 @@ std::vector<std::string> DescribeKeys(const std::string& kernel_name) {
   return keys;
 }
 
+std::string DescribeGradOpMaker(const framework::OpInfo& info) {
+  const auto maker = info.NewGradOpMaker();
+  if (!maker || dynamic_cast<framework::DefaultGradOpMaker*>(maker.get()) != nullptr) return "";
+  using Empty = framework::EmptyGradOpMaker<framework::OpDesc>;
+  return dynamic_cast<Empty*>(maker.get()) != nullptr ? "stops here" : "by other operators";
+}
+
 // Comments are plain text, in which these characters are arithmetic.
 std::string Escape(std::string_view text) {
   std::string escaped;
@@ -103,7 +111,17 @@ std::string MarkdownEntry(const ManualEntry& entry, const ManualEntry* twin) {
   }
   if (!entry.keys.empty()) text += "- Kernels: " + Join(entry.keys) + "\n";
   if (!entry.pir_names.empty()) text += "- PIR: " + Code(entry.pir_names) + "\n";
+  if (!entry.gradient.empty()) text += "- Gradient: " + entry.gradient + "\n";
   return text;
+}
+
+// Its attributes are those of the operator above it, and its slots' names say what they hold.
+std::string MarkdownGradient(const ManualEntry& entry, const ManualEntry& forward) {
+  std::map<std::string, std::vector<std::string>> names;
+  for (const ManualItem& item : entry.items) names[item.role].push_back(item.name);
+  return phi::Format("\n### %s\n\nFrom %s to %s. Kernels: %s\n", entry.type, Code(names["in"]),
+                     Code(names["out"]),
+                     entry.keys == forward.keys ? "as above" : Join(entry.keys));
 }
 
 constexpr const char* kIntroduction = R"(# Operators
@@ -113,6 +131,7 @@ Skiff has %d operators. `./dev docs` generates this page from the registry, and 
 Inputs (in), attributes (attr) and outputs (out) are listed in the kernel's order. An attribute that is "from" an input slot
 takes its value from that slot's tensors where a program fills it. Kernel keys are (backend, layout, dtypes): `ALL_LAYOUT`
 gets row-major memory, and `NHWC` channels-last. PIR gives the operator's names in Paddle 3's files.
+A gradient operator follows its forward operator, and takes the same attributes.
 
 | Family | Operators |
 |---|---|
@@ -140,12 +159,21 @@ ManualEntry DescribeOperator(const framework::OpInfo& info) {
   for (const SlotDef& slot : proto.unused_outputs) entry.ignored.push_back(slot.name);
   if (info.with_kernel() != nullptr) entry.keys = DescribeKeys(proto.kernel_name);
   for (const framework::PirForm& form : proto.pir_forms) entry.pir_names.push_back(form.name);
+  if (proto.forward != nullptr) entry.forward = proto.forward->proto.type;
+  entry.gradient = DescribeGradOpMaker(info);
   return entry;
 }
 
 std::string MarkdownManual(const std::vector<ManualEntry>& entries) {
   std::map<std::string, std::vector<const ManualEntry*>> families;
-  for (const ManualEntry& entry : entries) families[entry.family].push_back(&entry);
+  std::map<std::string, const ManualEntry*> gradients;
+  for (const ManualEntry& entry : entries) {
+    if (entry.forward.empty()) {
+      families[entry.family].push_back(&entry);
+    } else {
+      gradients[entry.forward] = &entry;
+    }
+  }
 
   std::string index = phi::Format(kIntroduction, entries.size());
   std::string body;
@@ -159,6 +187,10 @@ std::string MarkdownManual(const std::vector<ManualEntry>& entries) {
       });
       links.push_back(Link(entry->type));
       body += MarkdownEntry(*entry, first == entry ? nullptr : first);
+      if (const ManualEntry* gradient = gradients[entry->type]) {
+        links.back() += phi::Format(" ([grad](#%s))", gradient->type);
+        body += MarkdownGradient(*gradient, *entry);
+      }
     }
     index += phi::Format("| %s | %s |\n", family, Join(links));
   }

@@ -26,6 +26,8 @@ struct ManualEntry {
   std::vector<std::string> ignored;  // Slots and attributes that a program may hold, to no effect.
   std::vector<std::string> keys;     // One for each backend and layout, with its dtypes.
   std::vector<std::string> pir_names;
+  std::string forward;   // The operator whose gradient it is, if any.
+  std::string gradient;  // How its own gradient is found, if not by a `_grad` operator.
 };
 
 ManualEntry DescribeOperator(const framework::OpInfo& info);

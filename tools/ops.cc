@@ -34,6 +34,7 @@ void PrintEntry(const ManualEntry& entry) {
   PrintLine("");
   if (!entry.ignored.empty()) PrintLine("Ignored: %s", Join(entry.ignored));
   if (!entry.pir_names.empty()) PrintLine("PIR:     %s", Join(entry.pir_names));
+  if (!entry.gradient.empty()) PrintLine("Gradient: %s", entry.gradient);
   PrintLine("Kernels: %s", entry.keys.empty() ? "none" : Join(entry.keys, "\n         "));
 }
 

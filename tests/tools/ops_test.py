@@ -26,3 +26,12 @@ class OpsTest(CommandTestCase):
         self.assertCountEqual(entries, re.findall(r"^  (\S+)", self.output("ops"), re.MULTILINE))
         self.assertEqual(set(re.findall(r"\]\(#(\w+)\)", manual)), set(entries))
         self.assertIn(r"Out = X \* Scale[c]", manual)
+
+    def test_the_reference_shows_a_gradient_briefly_under_its_operator(self):
+        manual = self.output("ops", "--markdown")
+        self.assertRegex(
+            manual,
+            r"\n### tanh\n[^#]*(\(#\w+\)[^#]*)?### tanh_grad\n\nFrom `Out`, `Out@GRAD` to `X@GRAD`",
+        )
+        self.assertIn("Gradient: stops here", self.output("ops", "floor"))
+        self.assertIn("Gradient: by other operators", self.output("ops", "split"))
