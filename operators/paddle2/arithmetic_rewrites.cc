@@ -118,11 +118,26 @@ void RewriteFloorOrCeil(OpRewriter* op) {
   if (phi::IsInteger(op->DataTypeOf(op->Input("X")))) EndWith("assign", op->Input("X"), {}, op);
 }
 
+void RewriteSigmoidCrossEntropy(OpRewriter* op) {
+  if (op->TakeAttr<bool>("weigh_all") && !op->desc().Input("pos_weight").empty()) {
+    op->Refuse("pos_weight that works as Paddle 3's does");
+  }
+}
+
+void RewriteKlDivLoss(OpRewriter* op) {
+  if (!op->TakeAttr<bool>("log_target")) return;
+  op->desc().SetInput("Target", {op->Emit("exp", {{"X", {op->Input("Target")}}})});
+}
+
 const Paddle2Rewrite kFloorAndCeil({"floor", "ceil"}, RewriteFloorOrCeil);
 const Paddle2Rewrite kWhere({"where"}, RewriteWhere);
 const Paddle2Rewrite kRound({"round"}, RewriteRound);
 const Paddle2Rewrite kExtremum({"elementwise_max", "elementwise_min"}, RewriteExtremum);
 const Paddle2Rewrite kEquality({"equal", "not_equal"}, RewriteEquality);
+
+const Paddle2Rewrite kSigmoidCrossEntropy({"sigmoid_cross_entropy_with_logits"},
+                                          RewriteSigmoidCrossEntropy);
+const Paddle2Rewrite kKlDivLoss({"kldiv_loss"}, RewriteKlDivLoss);
 
 }  // namespace
 }  // namespace skiff::operators
