@@ -5,7 +5,8 @@
 #include "skiff/phi/backends/plugin.h"
 #include "skiff/phi/common/caught_error.h"
 #include "skiff/phi/common/version.h"
-#include "tools/command.h"
+#include "skiff/phi/distributed/job.h"
+#include "tools/ranks.h"
 
 namespace skiff::tools {
 namespace {
@@ -42,8 +43,13 @@ int Dispatch(int argc, char** argv) {
     const Command& command = FindCommand(word);
     const std::optional<Arguments> arguments = ParseArguments(command, argc - 1, argv + 1);
     if (arguments) {
+      JoinRanks(*arguments);
       for (const std::string& file : arguments->Values(kPlugin)) phi::LoadPlugin(file);
-      return command.run(*arguments);
+      const int status = command.run(*arguments);
+      std::fflush(stdout);
+      status == EXIT_SUCCESS ? void(phi::Job::Instance().Leave())
+                             : phi::Job::Instance().Abort(status);
+      return status;
     }
     PrintHelp(command);
   }
@@ -52,7 +58,8 @@ int Dispatch(int argc, char** argv) {
 
 int Refuse(const char* cause) {
   std::fflush(stdout);
-  std::fprintf(stderr, "skiff: %s\n", cause);
+  std::fprintf(stderr, "skiff: %s%s\n", RankLabel().c_str(), cause);
+  phi::Job::Instance().Abort(EXIT_FAILURE);
   return EXIT_FAILURE;
 }
 

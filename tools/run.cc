@@ -4,6 +4,7 @@
 #include "skiff/framework/io/file.h"
 #include "skiff/framework/io/npy.h"
 #include "tools/model_flags.h"
+#include "tools/ranks.h"
 
 namespace skiff::tools {
 namespace {
@@ -51,15 +52,16 @@ int Run(const Arguments& arguments) {
   }
   predictor.Run();
 
-  if (arguments.Has(kOutputDir)) framework::CreateFolder(arguments.Value(kOutputDir));
+  const bool writes = arguments.Has(kOutputDir) && !predictor.GetOutputNames().empty();
+  const std::string folder = LeaveAndClaimFolder(writes ? arguments.Value(kOutputDir) : "");
+  if (arguments.Has(kOutputDir)) {
+    framework::CreateFolder(writes ? folder : arguments.Value(kOutputDir));
+  }
   int index = 0;
   for (const std::string& name : predictor.GetOutputNames()) {
     const auto output = predictor.GetOutputHandle(name);
-    PrintLine("%d  %s  %s", index, name, Summarize(output->dense()));
-    if (arguments.Has(kOutputDir)) {
-      framework::SaveNpy(phi::Format("%s/%d.npy", arguments.Value(kOutputDir), index),
-                         output->dense());
-    }
+    PrintLine("%s%d  %s  %s", RankLabel(), index, name, Summarize(output->dense()));
+    if (writes) framework::SaveNpy(phi::Format("%s/%d.npy", folder, index), output->dense());
     ++index;
   }
   return EXIT_SUCCESS;
@@ -70,7 +72,8 @@ const CommandRegistrar kRegistrar({
     .operand = "MODEL",
     .summary = "Run a model, given as a folder or a program file, on .npy files.",
     .example = "ocr_det --input x=page.npy --output-dir out",
-    .flags = {kInput, kLod, kOutputDir, kThreads, kNoOptimize, kDevice, kNoFallback},
+    .flags = {kInput, kLod, kOutputDir, kThreads, kNoOptimize, kDevice, kNoFallback, kCommTimeout,
+              kRing},
     .run = Run,
 });
 

@@ -1,6 +1,7 @@
 #include "skiff/framework/executor/actor_system.h"
 
 #include <exception>
+#include <optional>
 #include <queue>
 
 #include "skiff/framework/executor/step.h"
@@ -10,6 +11,7 @@ namespace skiff::framework {
 namespace {
 
 constexpr int kHost = static_cast<int>(Lane::kHost);
+constexpr int kSend = static_cast<int>(Lane::kSend);
 
 }  // namespace
 
@@ -19,6 +21,7 @@ struct ActorSystem::Round {
   const Fire& fire;
   // Whoever watches a run gets its steps one at a time, in the plan's order, on their own thread.
   bool all_on_caller;
+  bool is_nested;
   std::vector<size_t> signals_received;
   // For each lane, the earliest in the plan first.
   std::array<std::priority_queue<int, std::vector<int>, std::greater<>>, kLanes> ready = {};
@@ -43,21 +46,25 @@ ActorSystem::~ActorSystem() {
 void ActorSystem::StartThreads(const std::vector<Region>& regions) {
   for (const Region& region : regions) {
     std::thread& thread = threads_[static_cast<int>(region.lane)];
-    if (region.lane != Lane::kHost && !thread.joinable()) {
+    const bool is_needed =
+        workspace_->is_watched() ? region.lane == Lane::kSend : region.lane != Lane::kHost;
+    if (is_needed && !thread.joinable()) {
       thread = std::thread(&ActorSystem::Serve, this, region.lane);
     }
   }
 }
 
 void ActorSystem::Run(const std::vector<Region>& regions, const Fire& fire) {
-  Round round{regions, fire, workspace_->is_watched(), std::vector<size_t>(regions.size())};
-  if (!round.all_on_caller) StartThreads(regions);
+  StartThreads(regions);
   Lock lock(mutex_);
+  Round round{regions, fire, workspace_->is_watched(), round_ != nullptr,
+              std::vector<size_t>(regions.size())};
+  if (!round.is_nested) has_failed_ = false;
   Round* outer = std::exchange(round_, &round);
   for (int position = 0; position < std::ssize(regions); ++position) {
     if (regions[position].awaits.empty()) MakeReady(position);
   }
-  while (round.under_way > 0) {
+  while (round.under_way > 0 || (has_mail_ && !round.is_nested)) {
     round.ready[kHost].empty() ? wake_[kHost].wait(lock) : FireNext(Lane::kHost, lock);
   }
   round_ = outer;
@@ -72,9 +79,45 @@ void ActorSystem::Serve(Lane lane) {
   const int index = static_cast<int>(lane);
   Lock lock(mutex_);
   while (!stopping_) {
-    round_ == nullptr || round_->ready[index].empty() ? wake_[index].wait(lock)
-                                                      : FireNext(lane, lock);
+    if (round_ != nullptr && !round_->ready[index].empty()) {
+      FireNext(lane, lock);
+    } else if (lane == Lane::kSend && has_mail_) {
+      DrainOutbox(lock);
+    } else {
+      wake_[index].wait(lock);
+    }
   }
+}
+
+void ActorSystem::DrainOutbox(Lock& lock) {
+  stop_draining_ = has_failed_.load();
+  std::exception_ptr failure;
+  lock.unlock();
+  try {
+    outbox_.Drain(0, &stop_draining_);
+  } catch (...) {
+    failure = std::current_exception();
+  }
+  lock.lock();
+  if (failure) Fail(*round_, failure);
+  if (has_failed_) outbox_.Clear();
+  has_mail_ = !outbox_.empty();
+  if (!has_mail_) wake_[kHost].notify_one();
+}
+
+void ActorSystem::Fail(Round& round, std::exception_ptr error) {
+  if (!round.error) round.error = std::move(error);
+  has_failed_ = stop_draining_ = true;
+}
+
+void ActorSystem::Work(const Round& round, int position) {
+  const Region& region = round.regions[position];
+  std::optional<phi::ActorScope> scope;
+  // A loop writes its variables again while what it has sent may still be on its way.
+  if (IsCommLane(region.lane)) {
+    scope.emplace(has_failed_, outbox_, /*copies=*/round.is_nested, region.steps[0].node->type());
+  }
+  RunToEnd(workspace_->dev_ctx(region), [&] { round.fire(position); });
 }
 
 void ActorSystem::FireNext(Lane lane, Lock& lock) {
@@ -87,7 +130,7 @@ void ActorSystem::FireNext(Lane lane, Lock& lock) {
     std::exception_ptr failure;
     lock.unlock();
     try {
-      RunToEnd(workspace_->dev_ctx(region.lane), [&] { round.fire(position); });
+      Work(round, position);
     } catch (phi::EnforceNotMet& error) {
       error.AddContext("in " + DescribeActor(region));
       failure = std::current_exception();
@@ -95,7 +138,11 @@ void ActorSystem::FireNext(Lane lane, Lock& lock) {
       failure = std::current_exception();
     }
     lock.lock();
-    if (!round.error) round.error = std::move(failure);
+    if (failure) Fail(round, failure);
+    if (region.lane == Lane::kSend && !outbox_.empty()) {
+      has_mail_ = true;
+      wake_[kSend].notify_one();
+    }
     if (!round.error) Finish(region);
   }
   if (--round.under_way == 0) wake_[kHost].notify_one();
@@ -105,6 +152,7 @@ void ActorSystem::MakeReady(int position) {
   const int lane = round_->all_on_caller ? kHost : static_cast<int>(round_->regions[position].lane);
   round_->ready[lane].push(position);
   ++round_->under_way;
+  if (lane == kSend) stop_draining_ = true;
   wake_[lane].notify_one();
 }
 

@@ -1,9 +1,12 @@
 #include "skiff/framework/executor/plan.h"
 
+#include <algorithm>
+
 #include "skiff/framework/executor/in_place_states.h"
 #include "skiff/framework/executor/region_cutter.h"
 #include "skiff/framework/passes/kernel_selector.h"
 #include "skiff/framework/passes/pass.h"
+#include "skiff/phi/distributed/job.h"
 
 namespace skiff::framework {
 namespace {
@@ -19,6 +22,8 @@ StepInfo Describe(const Node& node, const Region& region, int depth) {
   step.explanation = node.explanation;
   return step;
 }
+
+bool Communicates(const Node* node) { return node->proto().communication != Communication::kNone; }
 
 void VisitRegions(const std::vector<Region>& regions, int depth, const StepVisitor& visit) {
   for (const Region& region : regions) {
@@ -44,6 +49,8 @@ std::shared_ptr<const Plan> Prepare(const ProgramDesc& program, Scope* scope,
   KernelSelector(&plan->graph, options.preferred_layout).SelectAll();
   CutIntoRegions(plan.get());
   FindInPlaceStates(plan.get());
+  // Now, and not on a lane's thread: how many threads a runner gets depends on the other ranks.
+  if (std::ranges::any_of(plan->graph.Nodes(), Communicates)) phi::Job::Instance().JoinIfLaunched();
   return plan;
 }
 

@@ -17,7 +17,8 @@ struct PlannedStep {
 
 // A run of steps whose shapes can all be worked out before the first of them runs. Regions end at
 // control flow, after an output whose size depends on data, before an attribute that does, and
-// wherever data passes to or from another lane. A copy between places is a region of its own.
+// wherever data passes to or from another lane. A copy between places is a region of its own, and
+// so is an operator that communicates.
 struct Region {
   int id = 0;  // Counts through the whole plan.
   Lane lane = Lane::kHost;
@@ -42,6 +43,8 @@ struct Region {
   std::vector<Lent> lends = {};
   std::vector<const Value*> borrows = {};
 };
+
+constexpr bool IsCommLane(Lane lane) { return lane >= Lane::kSend; }
 
 // "actor 3, which copies x from cpu to gpu:0".
 std::string DescribeActor(const Region& region);

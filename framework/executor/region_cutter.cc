@@ -19,12 +19,27 @@ Values ReshapeReads(const PlannedStep& step) {
 }
 
 Lane LaneOf(const Node& node) {
+  const Communication communication = node.proto().communication;
+  if (communication == Communication::kSend) return Lane::kSend;
+  if (communication == Communication::kReceive) return Lane::kReceive;
+  if (communication == Communication::kCollective) return Lane::kCollective;
   if (!node.IsCopy()) return node.place.is_host() ? Lane::kHost : Lane::kDevice;
   if (!node.Writes()[0]->place.is_host()) return Lane::kCopyIn;
   return node.place.is_host() && node.Reads()[0]->place.is_host() ? Lane::kHost : Lane::kCopyOut;
 }
 
 bool IsCopyLane(Lane lane) { return lane == Lane::kCopyIn || lane == Lane::kCopyOut; }
+
+// On any other lane, a region has one step.
+bool Computes(Lane lane) { return lane == Lane::kHost || lane == Lane::kDevice; }
+
+bool TouchesAnArray(const Node& node) {
+  const auto is_array = [](const Value* value) {
+    return value->meta.type() == phi::TensorType::kTensorArray;
+  };
+  return std::ranges::any_of(node.Reads(), is_array) ||
+         std::ranges::any_of(node.Writes(), is_array);
+}
 
 void FindInputs(Region* region) {
   absl::flat_hash_set<const Value*> seen;
@@ -86,7 +101,7 @@ class RegionCutter {
     Lane following = Lane::kHost;
     for (auto node = block.nodes.rbegin(); node != block.nodes.rend(); ++node) {
       const Lane lane = shapes_.DecidesAShape(*node) ? following : LaneOf(*node);
-      if (!IsCopyLane(lane)) following = lane;
+      if (Computes(lane)) following = lane;
       positions_.emplace(&*node, Position{lane});
       plan_->spans_places = plan_->spans_places || lane != Lane::kHost;
     }
@@ -119,8 +134,8 @@ class RegionCutter {
     if (source != kNone && std::ranges::count(awaits, source) == 0) awaits.push_back(source);
   }
 
-  // Regions that compute keep the program's order within their lane, as arrays and side effects
-  // need.
+  // All regions but copies keep the program's order within their lane, as arrays, messages and
+  // other side effects need.
   void Open(Lane lane) {
     regions_.push_back({.id = (*next_id_)++, .lane = lane});
     Await(barrier_);
@@ -129,6 +144,12 @@ class RegionCutter {
       for (int copy : std::exchange(overdue_, {})) Await(copy);
     }
     LatestOn(lane) = {static_cast<int>(regions_.size()) - 1, true};
+  }
+
+  // The newest region awaits all that the lane has been given so far, and no more.
+  void Follow(Lane lane) {
+    Await(LatestOn(lane).region);
+    LatestOn(lane).open = false;
   }
 
   // A step that needs something new from another lane starts a region, so that the steps before it
@@ -149,11 +170,15 @@ class RegionCutter {
     }
     // A copy that the program asks for starts where it stands and no sooner: that is how a program
     // that has moved a tensor off the device says when there is room for it again.
-    if (IsCopyLane(position.lane) && !node.is_transform) {
-      Latest& compute = LatestOn(plan_->graph.device.is_host() ? Lane::kHost : Lane::kDevice);
-      Await(compute.region);
+    // So does a receive, whose timeout would otherwise run during the work that its sender needs.
+    if ((IsCopyLane(position.lane) && !node.is_transform) || position.lane == Lane::kReceive) {
+      Follow(plan_->graph.device.is_host() ? Lane::kHost : Lane::kDevice);
       if (position.lane == Lane::kCopyOut) NoteLeaving(latest.region);
-      compute.open = false;
+    }
+    // Arrays change in place, so all that touch them take their turn in the host's order.
+    if (IsCommLane(position.lane) && TouchesAnArray(node)) {
+      Follow(Lane::kHost);
+      LatestOn(Lane::kHost) = {latest.region};
     }
 
     std::vector<PlannedStep>& steps = regions_[latest.region].steps;
@@ -163,7 +188,7 @@ class RegionCutter {
     if (!step.at_reshape) {
       for (const Value* value : node.Writes()) latest.computed.insert(value);
     }
-    latest.open = !IsCopyLane(position.lane) && !node.HasDataDependentShape() &&
+    latest.open = Computes(position.lane) && !node.HasDataDependentShape() &&
                   !IsReadOnAnotherLane(node, position.lane);
   }
 
@@ -207,7 +232,8 @@ class RegionCutter {
       last = std::max(last, found->second.step);
     }
     const bool suits_arena = value->is_dense() && value->place == producer.place &&
-                             !producer.IsCopy() && !producer.HasDataDependentShape() &&
+                             !producer.IsCopy() && !IsCommLane(regions_[position].lane) &&
+                             !producer.HasDataDependentShape() &&
                              value->meta.layout() != phi::DataLayout::PACKED;
     if (suits_arena && other_regions.empty()) {
       plan_->last_use[value->id] = last;

@@ -16,7 +16,7 @@ std::span<const std::byte> Bytes(const DenseTensor& tensor) {
 RegionRunner::RegionRunner(const Region& region, Workspace* workspace)
     : region_(region),
       workspace_(workspace),
-      dev_ctx_(workspace->dev_ctx(region.lane)),
+      dev_ctx_(workspace->dev_ctx(region)),
       arena_(workspace->arena(region.lane)) {
   for (const PlannedStep& step : region.steps) {
     steps_.emplace_back(*step.node, std::bind_front(&Workspace::Tensor, workspace));

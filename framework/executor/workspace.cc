@@ -24,6 +24,15 @@ const phi::DeviceContext& Workspace::dev_ctx(Lane lane) {
   return *context;
 }
 
+const phi::DeviceContext& Workspace::dev_ctx(const Region& region) {
+  if (!IsCommLane(region.lane) || !region.steps[0].node->place.is_host()) {
+    return dev_ctx(region.lane);
+  }
+  std::unique_ptr<phi::CPUContext>& context = host_contexts_[static_cast<int>(region.lane)];
+  if (!context) context = std::make_unique<phi::CPUContext>();
+  return *context;
+}
+
 void Workspace::SetSeed(uint64_t seed) {
   host_ctx_.generator().Seed(seed);
   for (int lane = 0; lane < kLanes; ++lane) {

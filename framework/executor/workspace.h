@@ -34,6 +34,8 @@ class Workspace {
   const phi::CPUContext& host_ctx() const { return host_ctx_; }
   // Off the host's lane it is of the plan's device, and is made on first use.
   const phi::DeviceContext& dev_ctx(Lane lane);
+  // The same, except that a region which communicates may be on the host whatever the device.
+  const phi::DeviceContext& dev_ctx(const Region& region);
   // Of every lane's generator.
   void SetSeed(uint64_t seed);
   Arena& arena(Lane lane) { return arenas_[static_cast<int>(lane)]; }
@@ -54,6 +56,7 @@ class Workspace {
   const Plan& plan_;
   phi::CPUContext host_ctx_;
   std::array<std::unique_ptr<phi::DeviceContext>, kLanes> contexts_;
+  std::array<std::unique_ptr<phi::CPUContext>, kLanes> host_contexts_;
   std::array<Arena, kLanes> arenas_;
   std::vector<phi::MetaTensor*> tensors_;  // By value id.
   std::vector<std::unique_ptr<phi::MetaTensor>> owned_;

@@ -40,7 +40,8 @@ Values Placement::PassedOn(const Node& node) const {
 }
 
 void Placement::AddDemandOf(const Node& node) {
-  if (node.IsCopy()) return;  // It takes its input from wherever that is.
+  // These take their input from wherever it is.
+  if (node.IsCopy() || node.proto().communication == Communication::kSend) return;
   const bool on_host = node.body || WhyOnHost(node) != nullptr;
   for (const Value* value : node.AttrReads()) ++demand_[value->id].host;
   if (node.body) {
@@ -84,6 +85,16 @@ bool Placement::PassingIsBetterOnDevice(const Values& sources, const Value& resu
   return own.device > 0 || !source_goes_to_host_anyway;
 }
 
+bool Placement::StaysOnHost(const Node& node) const {
+  if (node.proto().communication == Communication::kSend) {
+    return std::ranges::all_of(node.Reads(),
+                               [](const Value* sent) { return sent->place.is_host(); });
+  }
+  return node.proto().communication == Communication::kReceive &&
+         std::ranges::all_of(
+             node.Writes(), [&](const Value* message) { return demand_[message->id].device == 0; });
+}
+
 void Placement::Assign(Node* node) {
   if (graph_.device.is_host()) return;
   const char* reason = WhyOnHost(*node);
@@ -91,6 +102,7 @@ void Placement::Assign(Node* node) {
   if (!sources.empty() && !PassingIsBetterOnDevice(sources, *node->Writes()[0])) {
     reason = kSavesACopy;
   }
+  if (reason == nullptr && StaysOnHost(*node)) reason = kSavesACopy;
   if (reason == kNoKernel) {
     fallbacks_.insert(
         phi::Format("%s (%s)", node->type(), ExpectedKey(*node, graph_.device).dtype()));

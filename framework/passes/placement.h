@@ -37,6 +37,8 @@ class Placement {
   Values PassedOn(const Node& node) const;
   void AddDemandOf(const Node& node);
   bool PassingIsBetterOnDevice(const Values& sources, const Value& result) const;
+  // It sends what is on the host, or receives what no device needs.
+  bool StaysOnHost(const Node& node) const;
 
   const Graph& graph_;
   std::optional<ShapeArithmetic> shapes_;  // Only if there is a device.

@@ -60,10 +60,14 @@ void LoadPlugin(const std::string& path) {
   if (refusal) PADDLE_THROW(EnforceNotMet(*refusal));
 }
 
-void LoadOwnModule(const std::string& name) {
+std::string OwnModulePath(const std::string& name) {
   Dl_info own{};
   dladdr(reinterpret_cast<void*>(&Opened), &own);
-  const auto path = std::filesystem::path(own.dli_fname).parent_path() / "skiff" / (name + ".so");
+  return std::filesystem::path(own.dli_fname).parent_path() / "skiff" / (name + ".so");
+}
+
+void LoadOwnModule(const std::string& name) {
+  const std::string path = OwnModulePath(name);
   std::error_code unreadable;
   if (std::filesystem::exists(path, unreadable)) LoadPlugin(path);
 }

@@ -13,5 +13,7 @@ void LoadPlugin(const std::string& path);
 // The same for one of Skiff's own, which lie in the folder `skiff` beside the library. Does nothing
 // if there is none of that name.
 void LoadOwnModule(const std::string& name);
+// Where that module is, or would be.
+std::string OwnModulePath(const std::string& name);
 
 }  // namespace skiff::phi

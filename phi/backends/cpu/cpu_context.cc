@@ -14,7 +14,7 @@ constexpr double kSmallestSharedJob = 32768;
 
 int CapThreads(int threads) {
   if (threads == 1) return 1;  // Without asking the system, since such contexts are made freely.
-  return threads == 0 ? UsableCores() : std::min(threads, UsableCores());
+  return threads == 0 ? DefaultThreads() : std::min(threads, UsableCores());
 }
 
 }  // namespace

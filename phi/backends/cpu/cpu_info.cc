@@ -4,11 +4,17 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <atomic>
 #include <fstream>
 
 #include "skiff/phi/core/ddim.h"
 
 namespace skiff::phi {
+namespace {
+
+std::atomic<int> sharing_ranks = 1;
+
+}  // namespace
 
 int UsableCores() {
   cpu_set_t mask;
@@ -23,6 +29,10 @@ int UsableCores() {
   }
   return static_cast<int>(std::max<int64_t>(cores, 1));
 }
+
+void ShareCores(int ranks) { sharing_ranks = std::max(ranks, 1); }
+
+int DefaultThreads() { return std::max(UsableCores() / sharing_ranks, 1); }
 
 int64_t L2CacheBytes() {
   // glibc reports 0 on Arm; no core that Skiff is for has less than this.
