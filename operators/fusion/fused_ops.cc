@@ -1,5 +1,5 @@
-// The operators that passes put in the place of convolutions and products. They have the same slots
-// and the same epilogue, so that one pass can extend any of them.
+// The operators that passes put in the place of convolutions, their gradients and products. The
+// forward ones have the same slots and the same epilogue, so that one pass can extend any of them.
 
 #include "skiff/operators/conv_ops.h"
 #include "skiff/operators/flops.h"
@@ -79,10 +79,30 @@ class FusedLinearOpMaker : public FusedOpMaker {
   }
 };
 
+// The two gradients are apart, so that each reads, and keeps alive, only what it needs.
+template <bool kOfInput>
+class FusedConv2dGradOpMaker : public ConvOpMakerBase {
+  void Make() override {
+    framework::SlotDef& input = AddInput("Input", "[N, C, H, W].");
+    framework::SlotDef& filter = AddInput("Filter", "That of the convolution.");
+    framework::SlotDef& own = (kOfInput ? input : filter).ReadsOnlyMeta();
+    AddInput("Output@GRAD", "Like the convolution's Output.");
+    AddAttr<bool>("transposed", "The convolution is a conv2d_transpose.").SetDefault(false);
+    AddConvTransposeAttrs(2);
+    AddOutput(GradVarName(own.name), "Like " + own.name + ".").OfRank(4);
+    CountsFlops([](const OperatorContext& ctx) {
+      return ConvGradFlops(ctx, ctx.Attr<bool>("transposed"));
+    });
+    AddComment("One gradient of a convolution, on channels-last memory. Passes insert it.");
+  }
+};
+
 }  // namespace
 
 REGISTER_OPERATOR(fused_conv2d, FusedConv2dOpMaker);
 REGISTER_OPERATOR(fused_conv2d_transpose, FusedConv2dTransposeOpMaker);
+REGISTER_OPERATOR(fused_conv2d_input_grad, FusedConv2dGradOpMaker<true>);
+REGISTER_OPERATOR(fused_conv2d_filter_grad, FusedConv2dGradOpMaker<false>);
 REGISTER_OPERATOR(fused_linear, FusedLinearOpMaker);
 
 }  // namespace skiff::operators

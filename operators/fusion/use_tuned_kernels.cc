@@ -1,5 +1,5 @@
-// Gives float32 convolutions, and products with a matrix of weights, to the fused operators. Those
-// pack their weights, and the convolutions start the channels-last layout.
+// Gives float32 convolutions, their gradients, and products with a matrix of weights to the fused
+// operators. Those pack their weights, and the convolutions start the channels-last layout.
 
 #include <algorithm>
 
@@ -16,42 +16,96 @@ bool SuitsTunedKernels(const Value* input, const Value* filter, int rank) {
          filter->meta.numel() != 0;
 }
 
-Value* Transposed(Graph* graph, const Node* next, Value* x, Value* out, std::vector<int> axes) {
-  graph->Insert(next->block, next, "transpose2", {{"X", x}}, {{"axis", std::move(axes)}},
-                {{"Out", out}});
-  return out;
+// A transposed convolution has a phase for each position within a stride.
+bool HasTooManyPhases(const Node& conv) {
+  constexpr int kLongestStride = 64;
+  return std::ranges::max(conv.Attr<std::vector<int>>("strides")) > kLongestStride;
 }
 
-void ReplaceConv(Graph* graph, Node* conv, const char* type) {
-  Value* input = conv->Input("Input");
-  Value* filter = conv->Input("Filter");
-  Value* output = conv->Output("Output");
-  if (!SuitsTunedKernels(input, filter, 4) || !MayReplaceWith(*graph, *conv, type)) return;
-  framework::AttributeMap attrs = AttributesOf(*conv);
-  if (conv->Attr<phi::DataFormat>("data_format") == phi::DataFormat::kChannelsFirst) {
-    graph->Replace(conv, type, {{"Input", input}, {"Filter", filter}}, attrs, {{"Output", output}});
-    return;
+// Puts fused operators before a node, with transposes around them if its data_format is NHWC.
+class ChannelsFirstInserter {
+ public:
+  ChannelsFirstInserter(Graph* graph, Node* node)
+      : graph_(*graph), node_(*node), attrs_(AttributesOf(*node)) {
+    attrs_.erase("data_format");
   }
-  attrs.erase("data_format");
-  Value* sums = graph->NewValue(output->name + "@channels_first");
-  input = Transposed(graph, conv, input, graph->NewValue(input->name + "@channels_first"),
-                     {0, 3, 1, 2});
-  graph->Insert(conv->block, conv, type, {{"Input", input}, {"Filter", filter}}, attrs,
-                {{"Output", sums}});
-  Transposed(graph, conv, sums, output, {0, 2, 3, 1});
+
+  framework::AttributeMap& attrs() { return attrs_; }
+
+  Value* Image(const char* slot) const {
+    Value* image = node_.Input(slot);
+    if (!transposes()) return image;
+    Value* turned = Turned(*image);
+    Transpose(image, turned, {0, 3, 1, 2});
+    return turned;
+  }
+
+  void Insert(const char* type, const Graph::NamedValues& inputs, const char* slot,
+              Value* output) const {
+    graph_.Insert(node_.block, &node_, type, inputs, attrs_, {{slot, output}});
+  }
+
+  void InsertForImage(const char* type, const Graph::NamedValues& inputs, const char* slot) const {
+    Value* image = node_.Output(slot);
+    Value* result = transposes() ? Turned(*image) : image;
+    Insert(type, inputs, slot, result);
+    if (transposes()) Transpose(result, image, {0, 2, 3, 1});
+  }
+
+ private:
+  bool transposes() const {
+    return node_.Attr<phi::DataFormat>("data_format") == phi::DataFormat::kChannelsLast;
+  }
+  Value* Turned(const Value& image) const {
+    return graph_.NewValue(image.name + "@channels_first");
+  }
+  void Transpose(Value* x, Value* out, std::vector<int> axes) const {
+    graph_.Insert(node_.block, &node_, "transpose2", {{"X", x}}, {{"axis", std::move(axes)}},
+                  {{"Out", out}});
+  }
+
+  Graph& graph_;
+  const Node& node_;
+  framework::AttributeMap attrs_;
+};
+
+void ReplaceConv(Graph* graph, Node* conv, const char* type) {
+  Value* filter = conv->Input("Filter");
+  if (!SuitsTunedKernels(conv->Input("Input"), filter, 4) || !MayReplaceWith(*graph, *conv, type))
+    return;
+  const ChannelsFirstInserter inserter(graph, conv);
+  inserter.InsertForImage(type, {{"Input", inserter.Image("Input")}, {"Filter", filter}}, "Output");
   graph->Erase(conv);
 }
 
 void ReplaceTransposedConv(Graph* graph, Node* conv) {
-  // The kernel has a phase for each position within a stride, and one product for each group.
-  constexpr int kLongestStride = 64;
+  // The kernel has one product for each group.
   const Value* filter = conv->Input("Filter");
   const bool depthwise =
       conv->Attr<int>("groups") > 1 && filter->HasRank(4) && filter->meta.dims()[1] == 1;
-  if (depthwise || std::ranges::max(conv->Attr<std::vector<int>>("strides")) > kLongestStride) {
+  if (!depthwise && !HasTooManyPhases(*conv)) ReplaceConv(graph, conv, "fused_conv2d_transpose");
+}
+
+void ReplaceConvGrad(Graph* graph, Node* grad, bool transposed) {
+  constexpr const char* kInputGrad = "fused_conv2d_input_grad";
+  Value* filter = grad->Input("Filter");
+  if (!SuitsTunedKernels(grad->Input("Input"), filter, 4) || HasTooManyPhases(*grad) ||
+      !MayReplaceWith(*graph, *grad, kInputGrad)) {
     return;
   }
-  ReplaceConv(graph, conv, "fused_conv2d_transpose");
+  ChannelsFirstInserter inserter(graph, grad);
+  inserter.attrs()["transposed"] = transposed;
+  const Graph::NamedValues inputs = {{"Input", inserter.Image("Input")},
+                                     {"Filter", filter},
+                                     {"Output@GRAD", inserter.Image("Output@GRAD")}};
+  // The filter's comes first, since it is the last to need the input, whose memory the other can
+  // take.
+  if (Value* filter_grad = grad->Output("Filter@GRAD")) {
+    inserter.Insert("fused_conv2d_filter_grad", inputs, "Filter@GRAD", filter_grad);
+  }
+  if (grad->Output("Input@GRAD") != nullptr)
+    inserter.InsertForImage(kInputGrad, inputs, "Input@GRAD");
+  graph->Erase(grad);
 }
 
 // Packing on every run is what the plain operators do already, so the weights must be constant.
@@ -75,6 +129,10 @@ void UseTunedKernels(Graph* graph) {
       ReplaceConv(graph, node, "fused_conv2d");
     } else if (type == "conv2d_transpose" || type == "depthwise_conv2d_transpose") {
       ReplaceTransposedConv(graph, node);
+    } else if (type == "conv2d_grad" || type == "depthwise_conv2d_grad") {
+      ReplaceConvGrad(graph, node, /*transposed=*/false);
+    } else if (type == "conv2d_transpose_grad" || type == "depthwise_conv2d_transpose_grad") {
+      ReplaceConvGrad(graph, node, /*transposed=*/true);
     } else if (type == "matmul_v2" && !node->Attr<bool>("trans_x")) {
       ReplaceProduct(graph, node, {{"transposed", node->Attr<bool>("trans_y")}});
     } else if (type == "matmul" && !node->Attr<bool>("transpose_X") &&

@@ -41,6 +41,21 @@ void FusedConv2dTransposeInferMeta(const MetaTensor& input, const MetaTensor& fi
   AddEpilogue(bias, residual, 1, out);
 }
 
+template <bool kOfInput>
+void FusedConv2dGradInferMeta(const MetaTensor& input, const MetaTensor& filter,
+                              const MetaTensor& out_grad, bool transposed, int groups, Ints strides,
+                              Ints dilations, Ints paddings, PaddingAlgorithm padding,
+                              DataFormat format, Ints output_padding, const IntArray& output_size,
+                              MetaTensor* grad) {
+  CheckChannelsFirst(format);
+  CheckDims(
+      "Output@GRAD", out_grad,
+      OutputDims(MakeForwardGeometry(input, filter, transposed, groups, strides, dilations,
+                                     paddings, padding, format, output_padding, output_size)));
+  CheckDataType("Output@GRAD", out_grad, input.dtype());
+  grad->share_meta(kOfInput ? input : filter);
+}
+
 void FusedLinearInferMeta(const MetaTensor& input, const MetaTensor& weight, const MetaTensor* bias,
                           const MetaTensor* residual, bool transposed, int row_dims,
                           Activation::Kind /*activation*/, Floats /*activation_args*/,
@@ -66,6 +81,16 @@ void AddEpilogue(const MetaTensor* bias, const MetaTensor* residual, int channel
   }
 }
 
+ConvGeometry MakeForwardGeometry(const MetaTensor& input, const MetaTensor& filter, bool transposed,
+                                 int groups, Ints strides, Ints dilations, Ints paddings,
+                                 PaddingAlgorithm padding, DataFormat format, Ints output_padding,
+                                 const IntArray& output_size) {
+  if (!transposed)
+    return MakeConvGeometry(input, filter, groups, strides, dilations, paddings, padding, format);
+  return MakeConvTransposeGeometry(input, filter, groups, strides, dilations, paddings, padding,
+                                   format, output_padding, output_size);
+}
+
 bool SuitsWinograd(const DDim& filter, int groups, Ints strides, Ints dilations) {
   // With fewer channels, the transforms cost more than they save. With more pairs of them, the
   // filters, which are four times the size, take longer to read than the direct ones take to apply.
@@ -88,6 +113,8 @@ DDim LinearDims(const MetaTensor& input, const MetaTensor& weight, bool transpos
 
 PD_REGISTER_INFER_META_FN(fused_conv2d, FusedConv2dInferMeta);
 PD_REGISTER_INFER_META_FN(fused_conv2d_transpose, FusedConv2dTransposeInferMeta);
+PD_REGISTER_INFER_META_FN(fused_conv2d_input_grad, FusedConv2dGradInferMeta<true>);
+PD_REGISTER_INFER_META_FN(fused_conv2d_filter_grad, FusedConv2dGradInferMeta<false>);
 PD_REGISTER_INFER_META_FN(fused_linear, FusedLinearInferMeta);
 
 }  // namespace skiff::phi

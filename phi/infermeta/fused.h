@@ -18,6 +18,14 @@ inline DDim OutputDims(const ConvGeometry& conv) {
   return {conv.batch, conv.out_channels, conv.height().output, conv.width().output};
 }
 
+// Of the convolution, of either kind, whose gradient a fused operator gives.
+ConvGeometry MakeForwardGeometry(const MetaTensor& input, const MetaTensor& filter, bool transposed,
+                                 int groups, const std::vector<int>& strides,
+                                 const std::vector<int>& dilations,
+                                 const std::vector<int>& paddings, PaddingAlgorithm padding,
+                                 DataFormat format, const std::vector<int>& output_padding,
+                                 const IntArray& output_size);
+
 // These go by the filter and the attributes alone, since a filter is packed before any input is
 // seen.
 inline bool IsDepthwise(const DDim& filter, int groups) {

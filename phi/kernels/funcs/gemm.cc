@@ -33,6 +33,19 @@ void BatchedGemm(const CPUContext& dev_ctx, int64_t batch, int64_t m, int64_t n,
                  absl::FunctionRef<Matrix<float>(int64_t)> b_of, float* c, int64_t c_stride,
                  bool accumulate) {
   if (batch == 0 || m == 0 || n == 0) return;
+  const Matrix<float> first_a = a_of(0);
+  if (first_a.row_stride == 1 && first_a.column_stride != 1 && b_of(0).column_stride == 1 &&
+      c_stride == n && !accumulate) {
+    // With a transposed, this has the form of a gradient of weights, which needs no copies.
+    const PackedGemm forward{
+        .batch = batch, .m = k, .n = n, .depth = m, .out_stride = b_of(0).row_stride};
+    return forward.RightGradients(
+        dev_ctx, [&](int64_t i) { return b_of(i).data; },
+        [&](const PackedGemm::Rows& rows) {
+          rows.PointAt({a_of(rows.product).data, first_a.column_stride}, m);
+        },
+        c);
+  }
   ScratchGuard scratch(dev_ctx);
   const int64_t packed_size = PackedSize(k, n);
   auto* packed = scratch.Alloc<float>(MultiplyDims(batch, packed_size));
@@ -44,7 +57,7 @@ void BatchedGemm(const CPUContext& dev_ctx, int64_t batch, int64_t m, int64_t n,
                         .n = n,
                         .depth = k,
                         .out_stride = c_stride,
-                        .copies_rows = a_of(0).column_stride != 1};
+                        .copies_rows = first_a.column_stride != 1};
   gemm.Run(
       dev_ctx,
       [&](int64_t i) {

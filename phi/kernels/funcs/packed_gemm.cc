@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "skiff/phi/backends/cpu/cpu_info.h"
+#include "skiff/phi/kernels/cpu/simd/outer_products.h"
 
 namespace skiff::phi::funcs {
 namespace {
@@ -27,6 +28,17 @@ void MultiplyRows(const PackedGemm& gemm, const PackedGemm::Rows& rows,
   simd::MultiplyBlock({rows.pointers, rows.count, gemm.segments, gemm.depth, operands.packed,
                        gemm.n, first_panel, last_panel, operands.out + at, gemm.out_stride,
                        operands.epilogue});
+}
+
+// A tall sum into a small gradient is cut into parts, for threads to share. The sizes alone decide
+// where, so that the result is always the same.
+int64_t PartRows(int64_t m, int64_t gradient_floats) {
+  constexpr int64_t kMostParts = 16;
+  constexpr int64_t kMostFloats = 1 << 18;
+  constexpr int64_t kFewestRows = 4 * simd::kMostOuterProducts;
+  const int64_t parts =
+      std::clamp<int64_t>(std::min(m / kFewestRows, kMostFloats / gradient_floats), 1, kMostParts);
+  return RoundUp(CeilDiv(m, parts), simd::kMostOuterProducts);
 }
 
 }  // namespace
@@ -143,6 +155,57 @@ void PackedGemm::RunAlone(std::byte* scratch, int64_t product, const Operands& o
     find_rows(rows);
     MultiplyRows(*this, rows, operands, 0, panels);
   }
+}
+
+void PackedGemm::RightGradients(const CPUContext& dev_ctx,
+                                absl::FunctionRef<const float*(int64_t)> out_grad_of,
+                                absl::FunctionRef<void(const Rows&)> find_rows, float* grads,
+                                bool depthwise) const {
+  constexpr int64_t kBlockRows = simd::kMostOuterProducts;
+  constexpr int64_t kWidestTile = 64;
+  const int64_t k = segments * depth;
+  const int64_t size = batch * k * n;
+  if (m == 0) std::fill_n(grads, size, 0.0F);
+  if (m == 0 || size == 0) return;
+  const int64_t threads = dev_ctx.threads();
+  const int64_t part_rows = PartRows(m, size);
+  const int64_t parts = CeilDiv(m, part_rows);
+  const int64_t cuts = threads == 1 ? 1 : CeilDiv(threads * kBlocksPerThread, batch * parts);
+  const int64_t columns = RoundUp(CeilDiv(n, cuts), kWidestTile);
+  const int64_t column_groups = CeilDiv(n, columns);
+
+  ScratchGuard scratch(dev_ctx);
+  const int64_t pointer_share = MultiplyDims(segments, kBlockRows);
+  const int64_t copy_share = copies_rows ? MultiplyDims(k, kBlockRows) : 0;
+  auto* pointers = scratch.Alloc<const float*>(MultiplyDims(threads, pointer_share));
+  auto* copies = scratch.Alloc<float>(MultiplyDims(threads, copy_share));
+  auto* later_parts = scratch.Alloc<float>((parts - 1) * size);
+
+  const auto sum_part = [&](int64_t task, int worker) {
+    const int64_t column = task % column_groups * columns;
+    const int64_t product = task / column_groups % batch;
+    const int64_t part = task / column_groups / batch;
+    float* sums = (part == 0 ? grads : later_parts + (part - 1) * size) + product * k * n;
+    const int64_t start = part * part_rows;
+    for (int64_t first = start; first < std::min(start + part_rows, m); first += kBlockRows) {
+      const Rows rows{product, first, std::min(kBlockRows, m - first),
+                      pointers + worker * pointer_share, copies + worker * copy_share};
+      find_rows(rows);
+      simd::AddOuterProducts({rows.pointers, rows.count, segments, depth, depthwise,
+                              out_grad_of(product) + first * out_stride, out_stride, column,
+                              std::min(column + columns, n), sums, n, first != start});
+    }
+  };
+  const int64_t cost = std::min(part_rows, m) * std::min(columns, n) * (k / 8 + 1);
+  dev_ctx.ParallelFor(parts * batch * column_groups, cost,
+                      [&](int64_t begin, int64_t end, int worker) {
+                        for (int64_t task = begin; task < end; ++task) sum_part(task, worker);
+                      });
+  dev_ctx.ParallelFor(size, parts - 1, [&](int64_t begin, int64_t end) {
+    for (const float* part = later_parts; part < later_parts + (parts - 1) * size; part += size) {
+      for (int64_t i = begin; i < end; ++i) grads[i] += part[i];
+    }
+  });
 }
 
 }  // namespace skiff::phi::funcs

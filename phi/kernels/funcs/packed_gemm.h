@@ -52,6 +52,14 @@ struct PackedGemm {
   void RunAlone(std::byte* scratch, int64_t product, const Operands& operands,
                 absl::FunctionRef<void(const Rows&)> find_rows) const;
   int64_t ScratchBytes() const;
+
+  // The gradients of the right-hand matrices, row-major and one after another, from those of the
+  // results. They do not depend on the threads. If `depthwise`, the depth is 1 and each column had
+  // its own left-hand matrix, at that offset in each segment.
+  void RightGradients(const CPUContext& dev_ctx,
+                      absl::FunctionRef<const float*(int64_t product)> out_grad_of,
+                      absl::FunctionRef<void(const Rows&)> find_rows, float* grads,
+                      bool depthwise = false) const;
 };
 
 }  // namespace skiff::phi::funcs

@@ -4,6 +4,13 @@
 
 namespace skiff::phi::fused {
 
+const ConvAlgorithm& ChooseAlgorithm(const DDim& filter, int groups,
+                                     const std::vector<int>& strides,
+                                     const std::vector<int>& dilations) {
+  if (IsDepthwise(filter, groups)) return kDepthwiseConv;
+  return SuitsWinograd(filter, groups, strides, dilations) ? kWinogradConv : kGemmConv;
+}
+
 simd::ImageRows InputRows(const ConvGeometry& conv, const float* input, int64_t image) {
   const int64_t row_size = conv.width().input * conv.in_channels;
   return {input + image * conv.height().input * row_size, row_size, conv.height().input};

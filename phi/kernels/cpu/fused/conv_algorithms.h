@@ -48,6 +48,22 @@ extern const ConvAlgorithm kBlockConvTranspose;
 // No convolution: it turns a row-major image into a channels-last one.
 extern const ConvAlgorithm kInterleaveChannels;
 
+// Among those for an ordinary convolution.
+const ConvAlgorithm& ChooseAlgorithm(const DDim& filter, int groups,
+                                     const std::vector<int>& strides,
+                                     const std::vector<int>& dilations);
+
+// Any transposed convolution, as one product for each position within a stride.
+void PackPhases(const CPUContext& dev_ctx, const DenseTensor& filter, int groups,
+                const std::vector<int>& strides, const std::vector<int>& dilations,
+                const std::vector<int>& paddings, PaddingAlgorithm padding, DenseTensor* packed);
+void RunPhases(const CPUContext& dev_ctx, const ConvGeometry& conv, const float* input,
+               const float* packed, float* out, const simd::Epilogue& epilogue);
+
+// Of an ordinary convolution. The result is row-major.
+void FilterGradient(const CPUContext& dev_ctx, const ConvGeometry& conv, const float* input,
+                    const float* out_grad, float* filter_grad);
+
 // Of one image of the batch.
 simd::ImageRows InputRows(const ConvGeometry& conv, const float* input, int64_t image);
 inline int64_t OutputRowSize(const ConvGeometry& conv) {

@@ -4,13 +4,6 @@
 namespace skiff::phi::fused {
 namespace {
 
-const ConvAlgorithm& ChooseAlgorithm(const DDim& filter, int groups,
-                                     const std::vector<int>& strides,
-                                     const std::vector<int>& dilations) {
-  if (IsDepthwise(filter, groups)) return kDepthwiseConv;
-  return SuitsWinograd(filter, groups, strides, dilations) ? kWinogradConv : kGemmConv;
-}
-
 void PackFilter(const CPUContext& dev_ctx, const DenseTensor& filter, int groups,
                 const std::vector<int>& strides, const std::vector<int>& dilations,
                 DenseTensor* packed) {

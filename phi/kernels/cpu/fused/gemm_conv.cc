@@ -5,6 +5,7 @@
 
 #include "skiff/phi/kernels/cpu/fused/conv_algorithms.h"
 #include "skiff/phi/kernels/funcs/packed_gemm.h"
+#include "skiff/phi/kernels/funcs/strided_copy.h"
 
 namespace skiff::phi::fused {
 namespace {
@@ -134,13 +135,18 @@ class Windows {
   float* zeros_;
 };
 
+// All the images of the batch, one below another.
+simd::ImageRows BatchRows(const ConvGeometry& conv, const float* input) {
+  simd::ImageRows images = InputRows(conv, input, 0);
+  images.count *= conv.batch;
+  return images;
+}
+
 void Run(const CPUContext& dev_ctx, const ConvGeometry& conv, const float* input,
          const float* packed, float* out, const simd::Epilogue& epilogue) {
   const funcs::PackedGemm gemm = Product(conv, conv.batch * conv.height().output);
-  simd::ImageRows images = InputRows(conv, input, 0);
-  images.count *= conv.batch;
   ScratchGuard scratch(dev_ctx);
-  const Windows windows(conv, images, 0, scratch.Alloc<float>(gemm.depth));
+  const Windows windows(conv, BatchRows(conv, input), 0, scratch.Alloc<float>(gemm.depth));
   gemm.Run(
       dev_ctx, [&](int64_t group) { return OperandsOf(gemm, group, packed, out, epilogue); },
       [&](const Rows& rows) { windows.Find(rows); });
@@ -165,5 +171,28 @@ void RunBand(const ConvBand& band) {
 }  // namespace
 
 const ConvAlgorithm kGemmConv = {Pack, Run, RunBand, BandScratch};
+
+void FilterGradient(const CPUContext& dev_ctx, const ConvGeometry& conv, const float* input,
+                    const float* out_grad, float* filter_grad) {
+  const int64_t channels = conv.in_channels / conv.groups;
+  const int64_t taps = conv.height().kernel * conv.width().kernel;
+  funcs::PackedGemm gemm = Product(conv, conv.batch * conv.height().output);
+  // Groups of one channel lie side by side, and so make one product.
+  const bool depthwise = conv.groups > 1 && channels == 1 && gemm.n == 1;
+  if (depthwise) std::swap(gemm.batch, gemm.n);
+  ScratchGuard scratch(dev_ctx);
+  const int64_t segment_size = depthwise ? gemm.n : gemm.depth;
+  auto* zeros = scratch.Alloc<float>(segment_size);
+  std::fill_n(zeros, segment_size, 0.0F);
+  const Windows windows(conv, BatchRows(conv, input), 0, zeros);
+  auto* sums = scratch.Alloc<float>(conv.out_channels * channels * taps);
+  gemm.RightGradients(
+      dev_ctx, [&](int64_t group) { return out_grad + group * gemm.n; },
+      [&](const Rows& rows) { windows.Find(rows); }, sums, depthwise);
+  const DDim dims = {gemm.batch, gemm.n, channels, taps};
+  funcs::StridedCopy(dev_ctx, dims, sizeof(float), reinterpret_cast<const std::byte*>(sums),
+                     {dims.Product(1, 4), 1, gemm.n, channels * gemm.n},
+                     reinterpret_cast<std::byte*>(filter_grad), RowMajorStrides(dims));
+}
 
 }  // namespace skiff::phi::fused

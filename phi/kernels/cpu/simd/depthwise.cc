@@ -206,6 +206,24 @@ void ConvolveDepthwise(const DepthwiseRow& row) {
   }
 }
 
+void SpreadDepthwiseRow(const SpreadRow& row) {
+  const WindowAxis& width = row.width;
+  const int64_t channels = row.channels;
+  const int64_t out_step = width.stride * channels;
+  for (int64_t tap = 0; tap < width.kernel; ++tap) {
+    const auto [first, count] = FindOverlap(width, tap, width.input, width.output);
+    const float* weights = row.packed + (row.filter_row * width.kernel + tap) * kLanes;
+    for (int64_t c = 0; c < channels && count > 0; c += kLanes) {
+      const Vector weight = LoadVector(weights + c * row.filter_height * width.kernel);
+      const float* from = row.input + first * channels + c;
+      float* to = row.out + width.Position(first, tap) * channels + c;
+      for (int64_t i = 0; i < count; ++i, from += channels, to += out_step) {
+        StoreUpTo(hn::MulAdd(LoadVector(from), weight, LoadVector(to)), channels - c, to);
+      }
+    }
+  }
+}
+
 }  // namespace skiff::phi::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -214,9 +232,11 @@ namespace skiff::phi::simd {
 
 HWY_EXPORT(DepthwiseLanes);
 HWY_EXPORT(ConvolveDepthwise);
+HWY_EXPORT(SpreadDepthwiseRow);
 
 int64_t DepthwiseLanes() { return HWY_DYNAMIC_DISPATCH(DepthwiseLanes)(); }
 void ConvolveDepthwise(const DepthwiseRow& row) { HWY_DYNAMIC_DISPATCH(ConvolveDepthwise)(row); }
+void SpreadDepthwiseRow(const SpreadRow& row) { HWY_DYNAMIC_DISPATCH(SpreadDepthwiseRow)(row); }
 
 }  // namespace skiff::phi::simd
 #endif

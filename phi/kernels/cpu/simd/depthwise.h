@@ -24,4 +24,17 @@ struct DepthwiseRow {
 
 void ConvolveDepthwise(const DepthwiseRow& row);
 
+// One row of the input of a transposed convolution, and one row of its filter.
+struct SpreadRow {
+  const WindowAxis& width;
+  int64_t channels;
+  const float* input;
+  const float* packed;
+  int64_t filter_height;
+  int64_t filter_row;
+  float* out;  // The row that they reach, which is added to.
+};
+
+void SpreadDepthwiseRow(const SpreadRow& row);
+
 }  // namespace skiff::phi::simd
