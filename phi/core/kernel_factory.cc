@@ -84,6 +84,10 @@ void KernelFactory::Entry::Take(std::list<Kernel>* from, bool overrides_others) 
   const Kernel& kernel = from->front();
   const auto old =
       std::ranges::find_if(kernels, [&](const Kernel& each) { return ServeTheSame(each, kernel); });
+  if (old != kernels.end() && !kernel.replaces_existing()) {
+    replaced.splice(replaced.end(), *from, from->begin());
+    return;
+  }
   kernels.splice(old, *from, from->begin());
   if (overrides_others) overrides.push_back(&kernel);
   if (old == kernels.end()) return;
@@ -92,13 +96,18 @@ void KernelFactory::Entry::Take(std::list<Kernel>* from, bool overrides_others) 
 }
 
 void KernelFactory::CheckIsNew(const Kernel& kernel) const {
-  if (kernel.replaces_existing()) return;
-  for (const Kernel* other : Kernels(kernel.name())) {
-    PADDLE_ENFORCE(!ServeTheSame(*other, kernel),
+  const auto entry = entries_.find(kernel.name());
+  if (kernel.replaces_existing() || entry == entries_.end()) return;
+  const auto is_rival = [&](const Kernel& other) { return ServeTheSame(other, kernel); };
+  // A replacement may come before the one kernel that it replaces, since a device's module loads
+  // only when it is needed.
+  const bool has_replaced = std::ranges::any_of(entry->second.replaced, is_rival);
+  for (const Kernel& other : entry->second.kernels) {
+    PADDLE_ENFORCE(!is_rival(other) || (other.replaces_existing() && !has_replaced),
                    errors::AlreadyExists("kernel %s %s is registered twice: at %s and at %s. To "
                                          "replace the first, call kernel->ReplaceExisting() in the "
                                          "second's registration",
-                                         kernel.name(), kernel.key(), other->function().source(),
+                                         kernel.name(), kernel.key(), other.function().source(),
                                          kernel.function().source()));
   }
 }

@@ -53,7 +53,7 @@ class KernelFactory {
     std::vector<const Kernel*> overrides;
     Function infer_meta;
 
-    // Moves the first of `from` in.
+    // Moves the first of `from` in. Of two that serve the same, the one that asked to replace wins.
     void Take(std::list<Kernel>* from, bool overrides_others);
   };
 

@@ -109,6 +109,16 @@ TEST_F(Registry, AReplacedKernelStaysValidAndItsOtherLayoutsGiveWay) {
   EXPECT_EQ(kernels_.Kernels("shift").size(), 2U);
 }
 
+TEST_F(Registry, AReplacementMayComeBeforeTheOneKernelThatItReplaces) {
+  phi::Kernel early = MakeKernel(kShiftKernel<>, kFloat, "plugin.cc:1");
+  early.ReplaceExisting();
+  kernels_.Add(early);
+  kernels_.Add(MakeKernel(kShiftKernel<>, kFloat, "device.cc:2"));
+  EXPECT_STREQ(kernels_.SelectKernel("shift", kFloat).function().source(), "plugin.cc:1");
+  EXPECT_TRUE(Refuses([&] { kernels_.Add(MakeKernel(kShiftKernel<>, kFloat, "third.cc:3")); },
+                      "twice: at plugin.cc:1 and at third.cc:3"));
+}
+
 TEST_F(Registry, AMissingKernelListsTheKeysThatExist) {
   kernels_.Add(MakeKernel(kShiftKernel<>));
   EXPECT_TRUE(
