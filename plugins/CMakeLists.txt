@@ -14,8 +14,6 @@ function(skiff_add_module name)
   target_link_libraries(skiff_${name} PRIVATE Skiff::skiff)
   target_link_options(skiff_${name} PRIVATE LINKER:--no-undefined)
   add_dependencies(skiff_modules skiff_${name})
-  # Only Skiff loads it, so of its libraries only those of its device may need a path.
-  set_target_properties(skiff_${name} PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
   install(TARGETS skiff_${name} LIBRARY DESTINATION lib/skiff OPTIONAL)
 endfunction()
 
