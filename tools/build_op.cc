@@ -1,15 +1,12 @@
-#include <spawn.h>
-#include <sys/wait.h>
 #include <unistd.h>
 
-#include <cerrno>
 #include <cstdlib>
-#include <cstring>
 #include <filesystem>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_split.h"
 #include "skiff/framework/io/file.h"
+#include "tools/child_process.h"
 #include "tools/command.h"
 #include "tools/own_prefix.h"
 
@@ -49,25 +46,6 @@ Words CompilerCall(const Arguments& arguments, const std::string& output) {
   return words;
 }
 
-// The compiler's own messages go straight to the user.
-void RunCompiler(Words words) {
-  std::vector<char*> argv(words.size() + 1);
-  for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
-  pid_t child = 0;
-  const int error = posix_spawnp(&child, argv[0], nullptr, nullptr, argv.data(), environ);
-  PADDLE_ENFORCE_EQ(error, 0,
-                    errors::Unavailable("cannot run the compiler %s: %s; set CXX to one for C++20",
-                                        words[0], std::strerror(error)));
-  int status = 0;
-  PADDLE_ENFORCE_EQ(waitpid(child, &status, 0), child,
-                    errors::External("cannot wait for %s: %s", words[0], std::strerror(errno)));
-  PADDLE_ENFORCE(!WIFSIGNALED(status), errors::External("the compiler %s was stopped: %s", words[0],
-                                                        strsignal(WTERMSIG(status))));
-  PADDLE_ENFORCE_EQ(
-      WEXITSTATUS(status), 0,
-      errors::External("the compiler %s failed with status %d", words[0], WEXITSTATUS(status)));
-}
-
 void CheckFiles(const Words& sources, const fs::path& output) {
   PADDLE_ENFORCE(output.has_filename() && (!fs::exists(output) || fs::is_regular_file(output)),
                  errors::InvalidArgument("the output '%s' must be a file", output.string()));
@@ -85,7 +63,7 @@ int BuildOp(const Arguments& arguments) {
   // The old library stays whole if the build fails, and for any process that has it loaded.
   const std::string unfinished = phi::Format("%s.%d.tmp", output.string(), getpid());
   const absl::Cleanup discard = [&] { unlink(unfinished.c_str()); };
-  RunCompiler(CompilerCall(arguments, unfinished));
+  RunProgram({CompilerCall(arguments, unfinished), "the compiler", "set CXX to one for C++20"});
   PADDLE_ENFORCE(fs::exists(unfinished), errors::External("the compiler wrote no library"));
   fs::rename(unfinished, output);
   PrintLine("Wrote %s", output.string());

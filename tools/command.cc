@@ -55,7 +55,7 @@ double Arguments::Amount(const Flag& flag, double fallback) const {
 }
 
 CommandRegistrar::CommandRegistrar(Command command) {
-  command.flags.insert(command.flags.end(), {kPlugin, kHelp});
+  command.flags.insert(command.flags.end(), {kPlugin, kVerbosity, kHelp});
   std::string name = command.name;
   MutableCommands().emplace(std::move(name), std::move(command));
 }

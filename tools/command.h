@@ -25,9 +25,11 @@ struct Flag {
   char letter = 0;  // Its short form, if it has one.
 };
 
-// Every command has it.
+// Every command has these.
 inline constexpr Flag kPlugin = {"plugin", "FILE", "Load a device, kernels or operators first.",
                                  true};
+inline constexpr Flag kVerbosity = {"v", "LEVEL",
+                                    "Log to stderr. 3 explains each kernel and transform."};
 
 // A command line that has the form that its Command describes.
 struct Arguments {

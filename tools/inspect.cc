@@ -1,7 +1,9 @@
 #include <cstdlib>
 
+#include "absl/strings/str_replace.h"
 #include "skiff/framework/io/model.h"
 #include "skiff/framework/registry/unknown_operators.h"
+#include "tools/drawing.h"
 #include "tools/model_flags.h"
 
 namespace skiff::tools {
@@ -11,7 +13,9 @@ using framework::ProgramDesc;
 using framework::StepInfo;
 
 constexpr Flag kPlan = {"plan", nullptr,
-                        "Show the steps that would run, their keys and the copies."};
+                        "Show the steps that would run, and why each has its kernel."};
+constexpr Flag kGraph = {"graph", "FILE.svg",
+                         "Draw the program after passes, or before with --no-optimize."};
 
 void PrintVariables(const char* title, const std::vector<std::string>& names,
                     const ProgramDesc& program) {
@@ -81,13 +85,34 @@ void PrintPlan(const std::vector<StepInfo>& steps) {
   PrintTable(rows);
 }
 
-int Inspect(const Arguments& arguments) {
-  if (arguments.Has(kPlan)) {
-    PrintPlan(Predictor(MakeConfig(arguments)).Steps());
-    return EXIT_SUCCESS;
+void PrintExplanations(const std::vector<StepInfo>& steps) {
+  PrintLine("\nWhy:");
+  for (size_t i = 0; i < steps.size(); ++i) {
+    if (steps[i].explanation.empty()) continue;
+    PrintLine("  step %d, %s, %s", i, steps[i].type,
+              absl::StrReplaceAll(steps[i].explanation, {{"\n", "\n      "}}));
   }
+}
+
+void Draw(const Arguments& arguments) {
+  framework::Model model = framework::LoadModel(arguments.operand);
+  const bool as_written = arguments.Has(kNoOptimize) && !arguments.Has(kDevice);
+  SaveDrawing(as_written ? DrawProgram(model.program)
+                         : DrawPlan(std::move(model), MakeConfig(arguments).prepare_options()),
+              arguments.Value(kGraph));
+}
+
+int Inspect(const Arguments& arguments) {
+  if (arguments.Has(kGraph)) Draw(arguments);
+  if (arguments.Has(kPlan)) {
+    const std::vector<StepInfo> steps = Predictor(MakeConfig(arguments)).Steps();
+    PrintPlan(steps);
+    PrintExplanations(steps);
+  }
+  if (arguments.Has(kGraph) || arguments.Has(kPlan)) return EXIT_SUCCESS;
   for (const Flag& flag : {kNoOptimize, kDevice, kNoFallback}) {
-    PADDLE_ENFORCE(!arguments.Has(flag), errors::InvalidArgument("--%s needs --plan", flag.name));
+    PADDLE_ENFORCE(!arguments.Has(flag),
+                   errors::InvalidArgument("--%s needs --plan or --graph", flag.name));
   }
   const framework::Model model = framework::LoadModel(arguments.operand);
   PrintVariables("Inputs", model.program.GetFeedTargetNames(), model.program);
@@ -104,7 +129,7 @@ const CommandRegistrar kRegistrar({
     .operand = "MODEL",
     .summary = "Show a model's inputs, outputs, operators and weights, and what Skiff lacks.",
     .example = "ocr_det",
-    .flags = {kPlan, kNoOptimize, kDevice, kNoFallback},
+    .flags = {kPlan, kGraph, kNoOptimize, kDevice, kNoFallback},
     .run = Inspect,
 });
 

@@ -1,3 +1,5 @@
+#include <glog/logging.h>
+
 #include <cstdio>
 #include <cstdlib>
 #include <new>
@@ -31,6 +33,12 @@ const Command& FindCommand(const std::string& wanted) {
       Join(names)));
 }
 
+void StartLogging(const Arguments& arguments) {
+  FLAGS_v = arguments.Count(kVerbosity, FLAGS_v);  // By default, that of GLOG_v.
+  FLAGS_logtostderr = true;
+  google::InitGoogleLogging("skiff");
+}
+
 int Dispatch(int argc, char** argv) {
   const std::string word = argc > 1 ? argv[1] : "";
   if (word == "--version") {
@@ -43,6 +51,7 @@ int Dispatch(int argc, char** argv) {
     const Command& command = FindCommand(word);
     const std::optional<Arguments> arguments = ParseArguments(command, argc - 1, argv + 1);
     if (arguments) {
+      StartLogging(*arguments);
       JoinRanks(*arguments);
       for (const std::string& file : arguments->Values(kPlugin)) phi::LoadPlugin(file);
       const int status = command.run(*arguments);

@@ -10,6 +10,8 @@ namespace skiff::tools {
 namespace {
 
 constexpr Flag kOutputDir = {"output-dir", "DIR", "Write the outputs there as 0.npy, 1.npy..."};
+constexpr Flag kFetch = {"fetch", "VAR", "Make any variable an output, after the model's own.",
+                         true};
 
 std::string ListElements(const phi::DenseTensor& tensor) {
   std::vector<phi::Scalar> elements(tensor.numel());
@@ -46,7 +48,9 @@ std::string Summarize(const phi::DenseTensor& tensor) {
 }
 
 int Run(const Arguments& arguments) {
-  Predictor predictor(MakeConfig(arguments));
+  Config config = MakeConfig(arguments);
+  for (const std::string& name : arguments.Values(kFetch)) config.AddFetch(name);
+  Predictor predictor(config);
   for (const auto& [name, tensor] : ReadInputs(arguments, InputsOf(predictor))) {
     predictor.GetInputHandle(name)->CopyFrom(tensor);
   }
@@ -72,8 +76,8 @@ const CommandRegistrar kRegistrar({
     .operand = "MODEL",
     .summary = "Run a model, given as a folder or a program file, on .npy files.",
     .example = "ocr_det --input x=page.npy --output-dir out",
-    .flags = {kInput, kLod, kOutputDir, kThreads, kNoOptimize, kDevice, kNoFallback, kCommTimeout,
-              kRing},
+    .flags = {kInput, kLod, kOutputDir, kFetch, kCheckNan, kThreads, kNoOptimize, kDevice,
+              kNoFallback, kCommTimeout, kRing},
     .run = Run,
 });
 

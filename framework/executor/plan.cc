@@ -1,6 +1,7 @@
 #include "skiff/framework/executor/plan.h"
 
 #include <algorithm>
+#include <unordered_map>
 
 #include "skiff/framework/executor/in_place_states.h"
 #include "skiff/framework/executor/region_cutter.h"
@@ -45,8 +46,12 @@ std::shared_ptr<const Plan> Prepare(const ProgramDesc& program, Scope* scope,
   plan->graph.device = options.place;
   plan->graph.may_fall_back = options.fallback;
   ImportProgram(program, scope, import, &plan->graph);
-  RunPasses(options, &plan->graph);
-  KernelSelector(&plan->graph, options.preferred_layout).SelectAll();
+  plan->check_nan = options.check_nan;
+  PrepareOptions for_passes = options;
+  // An operator that ran now could not be caught making a NaN.
+  if (options.check_nan) for_passes.skipped_passes.emplace_back("fold_constants");
+  RunPasses(for_passes, &plan->graph);
+  plan->choices = KernelSelector(&plan->graph, options.preferred_layout).SelectAll();
   CutIntoRegions(plan.get());
   FindInPlaceStates(plan.get());
   // Now, and not on a lane's thread: how many threads a runner gets depends on the other ranks.
@@ -59,9 +64,12 @@ void ForEachStep(const Plan& plan, const StepVisitor& visit) {
 }
 
 std::vector<StepInfo> DescribeSteps(const Plan& plan) {
+  std::unordered_map<const Node*, const KernelChoice*> choices;
+  for (const KernelChoice& choice : plan.choices) choices[choice.node] = &choice;
   std::vector<StepInfo> steps;
   ForEachStep(plan, [&](const Node& node, const Region& region, int depth) {
     steps.push_back(Describe(node, region, depth));
+    if (choices.contains(&node)) steps.back().explanation = Explain(*choices[&node]);
   });
   return steps;
 }

@@ -8,6 +8,7 @@
 #include "skiff/framework/executor/prepare_options.h"
 #include "skiff/framework/executor/region.h"
 #include "skiff/framework/graph/import.h"
+#include "skiff/framework/passes/kernel_choice.h"
 
 namespace skiff::framework {
 
@@ -23,6 +24,8 @@ struct Plan {
   std::vector<const Value*> updated_in_place;
   // Whether any region is off the host's lane. They then run as actors.
   bool spans_places = false;
+  bool check_nan = false;
+  std::vector<KernelChoice> choices;
 };
 
 // Imports the program, runs the passes, chooses places and kernels, and cuts it into regions.

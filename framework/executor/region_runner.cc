@@ -1,6 +1,9 @@
 #include "skiff/framework/executor/region_runner.h"
 
 #include <algorithm>
+#include <optional>
+
+#include "skiff/framework/executor/nan_check.h"
 
 namespace skiff::framework {
 namespace {
@@ -93,11 +96,14 @@ void RegionRunner::RunWatched() {
   BindOutsideArena();
   auto next = to_run_.begin();
   for (const Step& step : steps_) {
+    std::optional<NanCheck> nan_check;
+    if (workspace_->plan().check_nan) nan_check.emplace(step, dev_ctx_);
     if (next != to_run_.end() && *next == &step) {
       timer != nullptr ? timer->Run(step, dev_ctx_) : step.Run(dev_ctx_);
       ++next;
     }
     if (workspace_->observer) ShowOutputs(step);
+    if (nan_check) nan_check->CheckOutputs();
   }
 }
 

@@ -48,7 +48,7 @@ class Workspace {
   // Makes a tensor of a Scope stand for the value. Only before any other use of it.
   void Adopt(const Value* value, phi::DenseTensor* tensor) { tensors_[value->id] = tensor; }
 
-  bool is_watched() const { return observer || timer; }
+  bool is_watched() const { return observer || timer || plan_.check_nan; }
   Observer observer;
   std::unique_ptr<StepTimer> timer;
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "absl/strings/str_replace.h"
 #include "skiff/framework/graph/static_inference.h"
 #include "skiff/framework/passes/evaluate.h"
 #include "skiff/framework/passes/kernel_lookup.h"
@@ -27,9 +28,15 @@ phi::Place PlaceOf(const phi::TensorArgDef& argument, const Node& node) {
   return argument.backend == Backend::CPU ? CPUPlace() : node.place;
 }
 
+template <typename Explanation>
+void Log(const Node& node, const Explanation& explanation) {
+  VLOG(3) << node.type() << " (" << node.origin << ") "
+          << absl::StrReplaceAll(explanation(), {{"\n", "; "}});
+}
+
 }  // namespace
 
-void KernelSelector::SelectAll() {
+std::vector<KernelChoice> KernelSelector::SelectAll() && {
   Placement placement(graph_);
   SelectBlock(&graph_->main, &placement);
   placement.CheckFallbacks();
@@ -38,6 +45,7 @@ void KernelSelector::SelectAll() {
   for (State& state : graph_->states) {
     Export(end, &state.final, state.place == graph_->device ? state.place : CPUPlace());
   }
+  return std::move(choices_);
 }
 
 void KernelSelector::SelectBlock(Block* block, Placement* placement) {
@@ -80,17 +88,18 @@ void KernelSelector::Select(Node* node, DataLayout preferred) {
   if (preferred != DataLayout::ALL_LAYOUT) expected.set_layout(preferred);
   node->kernel = &CheckedKernel(*node, expected);
   node->function = &node->kernel->function();
-  VLOG(3) << node->type() << " (" << node->origin << ") asks for " << ToString(expected)
-          << " and gets " << ToString(node->kernel->key());
   TransformInputs(node, expected);
   SetOutputKeys(node);
+  if (node->is_transform) return;
+  choices_.push_back({node, expected});
+  Log(*node, [&] { return Explain(choices_.back()); });
 }
 
 void KernelSelector::TransformInputs(Node* node, const phi::KernelKey& expected) {
-  const Site site{node->block, node};
   bool has_casts = false;
   for (size_t i = 0; i < node->inputs.size(); ++i) {
     const SlotDef& slot = node->proto().inputs[i];
+    const Site site{node->block, node, &slot.name};
     const phi::TensorArgDef& wanted = node->kernel->inputs()[i];
     for (Value*& input : node->inputs[i]) {
       const auto use = [&](Value* value) { Graph::SetUse(node, input, value); };
@@ -105,7 +114,8 @@ void KernelSelector::TransformInputs(Node* node, const phi::KernelKey& expected)
         dtype = expected.dtype();
       }
       if (input->is_dense() && dtype != DataType::UNDEFINED && dtype != input->meta.dtype()) {
-        use(Transform(site, input, "cast", {{"out_dtype", dtype}}, ToString(dtype)));
+        use(Transform(site, input, "cast", {{"out_dtype", dtype}}, ToString(input->meta.dtype()),
+                      ToString(dtype)));
         has_casts = true;
       }
       if (counted.layout() != DataLayout::ALL_LAYOUT && !slot.meta_only) {
@@ -114,12 +124,13 @@ void KernelSelector::TransformInputs(Node* node, const phi::KernelKey& expected)
       if (may_move) use(OnPlace(site, input, place));
       if (!wanted.packer) continue;
       const auto position = static_cast<int>(&input - node->inputs[i].data());
-      use(Pack(*node, input, wanted.packer,
+      use(Pack(site, input, wanted.packer,
                slot.duplicable ? std::optional(position) : std::nullopt));
     }
   }
-  for (Values& tensors : node->attr_tensors) {
-    for (Value*& tensor : tensors)
+  for (size_t i = 0; i < node->attr_tensors.size(); ++i) {
+    const Site site{node->block, node, &node->proto().attrs[i].name};
+    for (Value*& tensor : node->attr_tensors[i])
       Graph::SetUse(node, tensor, RowMajorOn(site, tensor, CPUPlace()));
   }
   if (has_casts) InferStaticMeta(*node);
@@ -155,13 +166,14 @@ Value* KernelSelector::RowMajorOn(Site site, Value* value, phi::Place place) {
 Value* KernelSelector::InLayout(Site site, Value* value, DataLayout layout) {
   if (value->meta.layout() == layout || !LayoutMatters(*value)) return value;
   const std::string name = ToString(layout);
-  return Transform(site, value, "transfer_layout", {{"dst_layout", name}}, name);
+  return Transform(site, value, "transfer_layout", {{"dst_layout", name}},
+                   ToString(value->meta.layout()), name);
 }
 
 Value* KernelSelector::OnPlace(Site site, Value* value, phi::Place place) {
   if (place.is_host() ? value->place.is_host() : value->place == place) return value;
-  return Transform(OutsideLoops(site, *value), value, place.is_host() ? "memcpy_d2h" : "memcpy_h2d",
-                   {{"dst_place_type", 0}}, ToString(place));
+  return Transform(site, value, place.is_host() ? "memcpy_d2h" : "memcpy_h2d",
+                   {{"dst_place_type", 0}}, ToString(value->place), ToString(place));
 }
 
 // What a block only reads is copied once, before it, and not on each of its runs.
@@ -176,24 +188,29 @@ KernelSelector::Site KernelSelector::OutsideLoops(Site site, const Value& value)
 }
 
 Value* KernelSelector::Transform(Site site, Value* value, const char* type,
-                                 const AttributeMap& attrs, const std::string& suffix) {
-  Value*& result = transformed_[{site.block, value, suffix}];
+                                 const AttributeMap& attrs, const std::string& from,
+                                 const std::string& to) {
+  const bool is_copy = OpInfoMap::Instance().Get(type).proto.copies_to != nullptr;
+  const Site home = is_copy ? OutsideLoops(site, *value) : site;
+  Value*& result = transformed_[{home.block, value, to}];
   if (result != nullptr && (result->producer != nullptr || result->is_constant())) return result;
-  result = graph_->NewValue(value->name + "@" + suffix);
+  result = graph_->NewValue(value->name + "@" + to);
   Node* node =
-      graph_->Insert(site.block, site.next, type, {{"X", value}}, attrs, {{"Out", result}});
+      graph_->Insert(home.block, home.next, type, {{"X", value}}, attrs, {{"Out", result}});
   node->is_transform = true;
   if (node->IsCopy() || (value->place == graph_->device && HasKernelOn(*node, graph_->device))) {
     node->place = graph_->device;
   }
   // Without the preference: a transform is asked for the key that does its job.
   Select(node, DataLayout::ALL_LAYOUT);
+  ExplainTransform(site, from, to, node);
   if (value->is_constant()) EvaluateOnItsPlace(node);
   return result;
 }
 
-Value* KernelSelector::Pack(const Node& reader, Value* value, const phi::Function& packer,
+Value* KernelSelector::Pack(Site site, Value* value, const phi::Function& packer,
                             std::optional<int> position) {
+  const Node& reader = *site.next;
   Value* packed = graph_->NewValue(value->name + "@packed");
   Node* node = graph_->Insert(reader.block, &reader, "pack", {{"X", value}}, {}, {{"Out", packed}});
   node->is_transform = true;
@@ -208,8 +225,25 @@ Value* KernelSelector::Pack(const Node& reader, Value* value, const phi::Functio
   }
   if (position) node->attrs.emplace_back(*position);
   packed->meta.set_layout(DataLayout::PACKED);
+  ExplainTransform(site, "row-major", "packed", node);
   if (value->is_constant()) EvaluateOnItsPlace(node);
   return packed;
+}
+
+void KernelSelector::ExplainTransform(Site site, const std::string& from, const std::string& to,
+                                      Node* transform) {
+  const Value& value = *transform->inputs[0][0];
+  if (value.is_constant() && !VLOG_IS_ON(3)) return;  // It is done at once, and will be no step.
+  std::string need = "what leaves the program or its block must be";
+  if (site.argument != nullptr) {
+    need = phi::Format("%s %s takes its %s as", site.next->type(), site.next->kernel->key(),
+                       *site.argument);
+  } else if (site.next != nullptr) {
+    need = site.next->type() + " takes it as";
+  }
+  transform->explanation =
+      phi::Format("is inserted because %s is %s, and %s %s", value.name, from, need, to);
+  Log(*transform, [&] { return transform->explanation; });
 }
 
 void KernelSelector::Fold(Node* node) {

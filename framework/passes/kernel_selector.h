@@ -5,7 +5,7 @@
 #include <optional>
 #include <tuple>
 
-#include "skiff/framework/graph/graph.h"
+#include "skiff/framework/passes/kernel_choice.h"
 #include "skiff/phi/core/device_context.h"
 
 namespace skiff::framework {
@@ -21,8 +21,9 @@ class KernelSelector {
       : graph_(graph), preferred_(preferred) {}
 
   // For every node, in order, so that layouts flow forward. Whatever leaves a block or the graph is
-  // made row-major, and fetches end on the host.
-  void SelectAll();
+  // made row-major, and fetches end on the host. Returns what the program's own nodes asked for; a
+  // transform has its reason in its explanation.
+  std::vector<KernelChoice> SelectAll() &&;
 
   // For a pure node that reads only constants: runs it on the host, and makes its outputs
   // constants.
@@ -33,6 +34,8 @@ class KernelSelector {
   struct Site {
     Block* block;
     const Node* next;
+    // For explanations: the slot or attribute of `next` that needs the transform, if one does.
+    const std::string* argument = nullptr;
   };
 
   void SelectBlock(Block* block, Placement* placement);
@@ -47,10 +50,12 @@ class KernelSelector {
   Value* OnPlace(Site site, Value* value, phi::Place place);
   Value* RowMajorOn(Site site, Value* value, phi::Place place);
   Site OutsideLoops(Site site, const Value& value) const;
+  // `from` and `to` are the dtypes, layouts or places between which it converts.
   Value* Transform(Site site, Value* value, const char* type, const AttributeMap& attrs,
-                   const std::string& suffix);
-  Value* Pack(const Node& reader, Value* value, const phi::Function& packer,
-              std::optional<int> position);
+                   const std::string& from, const std::string& to);
+  Value* Pack(Site site, Value* value, const phi::Function& packer, std::optional<int> position);
+  static void ExplainTransform(Site site, const std::string& from, const std::string& to,
+                               Node* transform);
   void EvaluateOnItsPlace(Node* node);
 
   Graph* graph_;
@@ -61,6 +66,7 @@ class KernelSelector {
   std::map<const Value*, const Block*> steady_in_;
   // So that a value with several readers is transformed once.
   std::map<std::tuple<const Block*, const Value*, std::string>, Value*> transformed_;
+  std::vector<KernelChoice> choices_;
   std::map<phi::Place, std::unique_ptr<phi::DeviceContext>> contexts_;
 };
 
