@@ -34,9 +34,11 @@ double TypicalSize(const VarDesc& var) {
   return size;
 }
 
-// The last operator of each segment but the last. Segments have about equal shares of what the
-// backward pass reads, and each cut then moves by up to half a share to where least must be kept.
-std::set<int> ChooseCuts(const ForwardPass& pass, const Activations& activations, int forward_ops) {
+// The operators after which to cut. Segments have about equal shares of what the backward pass
+// reads, and each cut then moves by up to half a share to where least must be kept. `to_the_end`
+// puts one after the last share too.
+std::set<int> ChooseCuts(const ForwardPass& pass, const Activations& activations, int forward_ops,
+                         bool to_the_end) {
   std::vector<double> saved(forward_ops);  // By each operator, and then up to each.
   std::vector<double> cost(forward_ops);   // Of a cut after each.
   for (const auto& [version, activation] : activations) {
@@ -56,7 +58,7 @@ std::set<int> ChooseCuts(const ForwardPass& pass, const Activations& activations
   for (int op = 0; op < forward_ops && segments > 1; ++op) {
     const double shares = saved[op] / saved.back() * static_cast<double>(segments);
     const int64_t nearest = std::lround(shares);
-    if (nearest <= 0 || nearest >= segments) continue;
+    if (nearest == 0 || (nearest == segments && !to_the_end)) continue;
     const std::tuple candidate(cost[op], std::abs(shares - static_cast<double>(nearest)), op);
     auto& chosen = best.try_emplace(nearest, candidate).first->second;
     chosen = std::min(chosen, candidate);
@@ -77,9 +79,17 @@ class Recomputer {
     PADDLE_ENFORCE_LT(backward_, std::ssize(ops_),
                       errors::PreconditionNotMet("recompute needs a program with a backward pass"));
     FindActivations();
+    // On a device the plan is cut at the loss, so a last segment that was kept would take memory
+    // beside the arena in which the others are repeated.
     const std::set<int> cuts =
-        options_.checkpoints.empty() ? ChooseCuts(pass_, activations_, backward_) : NamedCuts();
+        options_.checkpoints.empty()
+            ? ChooseCuts(pass_, activations_, backward_, /*to_the_end=*/options_.offload)
+            : NamedCuts();
     cuts_.assign(cuts.begin(), cuts.end());
+    for (const auto& [version, activation] : activations_) {
+      if (!activation.is_saved) continue;
+      first_needed_ = std::max(first_needed_, SegmentOf(activation.last_reader));
+    }
     for (now_ = backward_; now_ < std::ssize(ops_); ++now_) {
       // The operators of a block name what they read themselves.
       if (Has(OpRole::kBackward, now_) && ops_[now_].info->control_flow() == nullptr) Serve();
@@ -160,7 +170,7 @@ class Recomputer {
 
   // Integers may be shapes, which the host needs early.
   bool IsOffloaded(const std::string& version, const Activation& activation) const {
-    return options_.offload && SegmentOf(activation.last_reader) < cuts_.size() &&
+    return options_.offload && SegmentOf(activation.last_reader) < first_needed_ &&
            phi::IsFloating(pass_.Var(version).GetDataType());
   }
 
@@ -276,6 +286,7 @@ class Recomputer {
   std::map<std::string, int> overwritten_by_;         // By version.
   std::map<std::string, std::string> after_forward_;  // The version of each variable.
   std::vector<int> cuts_;
+  size_t first_needed_ = 0;  // The segment in which the backward pass starts.
 
   int now_ = 0;
   std::map<size_t, int> reached_at_;              // The first operator that needs each segment.

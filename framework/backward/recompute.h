@@ -18,10 +18,11 @@ struct RecomputeOptions {
   bool offload = false;
 };
 
-// Rewrites a program that has its backward pass, with or without an optimizer. All segments but the
-// last are repeated, each when and as far as a gradient needs it. Random operators and those with
-// side effects run once, and no persistable variable is written twice. It throws, and leaves the
-// program as it was, if there is no backward pass or a checkpoint is not in the forward one.
+// Rewrites a program that has its backward pass, with or without an optimizer. Each segment that
+// ends in a checkpoint is repeated, when and as far as a gradient needs it. Random operators and
+// those with side effects run once, and no persistable variable is written twice. It throws, and
+// leaves the program as it was, if there is no backward pass or a checkpoint is not in the forward
+// one.
 void ApplyRecompute(ProgramDesc* program, const RecomputeOptions& options);
 
 }  // namespace skiff::framework

@@ -131,8 +131,8 @@ class Training : public DeviceTest {
     return outcome;
   }
 
-  DeepMlp mlp_{36};
-  const FeedMap feeds_ = DeepMlp::Batch(1000);
+  DeepMlp mlp_{25};
+  FeedMap feeds_ = DeepMlp::Batch(1000);
 };
 
 TEST_F(Training, AStepCopiesOnlyItsInputsAndItsLoss) {
@@ -142,6 +142,16 @@ TEST_F(Training, AStepCopiesOnlyItsInputsAndItsLoss) {
     const Outcome got = Train(mlp_.program(), device);
     EXPECT_TRUE(AllMatch(got.losses, want.losses));
     EXPECT_EQ(got.copied, (Names{"x", "label", mlp_.loss}));
+  }
+}
+
+TEST_F(Training, ALabelThatIsNoClassIsRefused) {
+  for (Place device : std::span(TestedPlaces()).subspan(1)) {
+    for (int64_t label : {int64_t{-1}, DeepMlp::kWidth, int64_t{1} << 40}) {
+      feeds_["label"].data<int64_t>()[7] = label;
+      EXPECT_TRUE(Refuses([&] { Train(mlp_.program(), device); },
+                          phi::Format("Label holds %d, but there are 16 classes", label)));
+    }
   }
 }
 
