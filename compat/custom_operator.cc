@@ -234,22 +234,25 @@ void Deliver(const phi::DeviceContext& dev_ctx, const Invocation& call, size_t s
     PADDLE_ENFORCE(holds, errors::InvalidArgument("%s gave %s", op.kernel.description,
                                                   phi::Format(format, args...)));
   };
+  const auto resize = [&](const DDim& dims) {
+    out->Resize(dims);
+    out->set_lod(like != nullptr && like->dims() == dims ? like->lod() : phi::LoD());
+  };
+  const bool must_be_like = op.is_gradient && like != nullptr;
   if (result == nullptr || !result->initialized()) {
     check(def.dispensable, "no memory for the output %s, which is not Optional", def.name);
-    out->Resize(op.is_gradient && like != nullptr ? like->dims() : AbsentDims());
+    resize(must_be_like ? like->dims() : AbsentDims());
     std::fill_n(dev_ctx.Alloc(out), out->nbytes(), std::byte{0});
     return;
   }
   const MetaTensor& meta = result->state().meta;
   check(meta.dtype() == out->dtype(), "%s for the output %s, which must be %s%s", meta, def.name,
         out->dtype(), op.is_gradient || op.infer_dtype ? "" : " since there is no SetInferDtypeFn");
-  out->Resize(meta.dims());
-  if (op.is_gradient && like != nullptr) {
+  if (must_be_like) {
     check(meta.numel() == like->numel(), "%s for the output %s, which must be %s", meta, def.name,
           *like);
-    out->Resize(like->dims());
   }
-  out->set_lod(like != nullptr && like->dims() == out->dims() ? like->lod() : phi::LoD());
+  resize(must_be_like ? like->dims() : meta.dims());
   Store(dev_ctx, *result, out);
 }
 

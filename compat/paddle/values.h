@@ -4,6 +4,7 @@
 #include <iosfwd>
 #include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "skiff/compat/paddle/half.h"
@@ -44,6 +45,16 @@ template <typename T>
 inline constexpr DataType kDataTypeOf = static_cast<DataType>(phi::kDataTypeOf<T>);
 template <typename Stored>
 inline constexpr DataType kDataTypeOf<Half<Stored>> = kDataTypeOf<Stored>;
+// clang-format off
+template <> inline constexpr DataType kDataTypeOf<uint16_t> = DataType::UINT16;
+template <> inline constexpr DataType kDataTypeOf<uint32_t> = DataType::UINT32;
+template <> inline constexpr DataType kDataTypeOf<uint64_t> = DataType::UINT64;
+// clang-format on
+
+template <typename T>
+struct CppTypeToDataType {
+  static constexpr DataType Type() { return kDataTypeOf<T>; }
+};
 
 constexpr size_t SizeOf(DataType dtype) { return phi::SizeOf(static_cast<phi::DataType>(dtype)); }
 std::string ToString(DataType dtype);
