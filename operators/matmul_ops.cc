@@ -5,10 +5,25 @@
 namespace skiff::operators {
 namespace {
 
-double MatmulFlops(const OperatorContext& ctx) {
-  const phi::DDim& x = ctx.Input("X").dims();
-  const bool transposed = ctx.Attr<bool>(ctx.Type() == "matmul" ? "transpose_X" : "trans_x");
-  return ProductFlops(ctx.Output("Out"), transposed && x.size() > 1 ? x[x.size() - 2] : x.back());
+// The terms in each element of the result, for any operator here and for its gradient.
+double Depth(const OperatorContext& ctx) {
+  const std::string& type = ctx.Type();
+  if (type.starts_with("fc")) return Elements(ctx.Input("Input"), ctx.Attr<int>("in_num_col_dims"));
+  const phi::MetaTensor& x = ctx.Input("X");
+  if (type.starts_with("mul")) return Elements(x, ctx.Attr<int>("x_num_col_dims"));
+  const bool transposed = type.starts_with("matmul") && x.rank() > 1 &&
+                          ctx.Attr<bool>(type.starts_with("matmul_v2") ? "trans_x" : "transpose_X");
+  return static_cast<double>(x.dims()[x.rank() - (transposed ? 2 : 1)]);
+}
+
+double ForwardFlops(const OperatorContext& ctx) {
+  return 2 * Elements(ctx.Output("Out")) * Depth(ctx);
+}
+
+// As much again for each of the two operands whose gradient is wanted.
+double GradFlops(const OperatorContext& ctx) {
+  const auto& grads = ctx.call().outputs;
+  return 2 * Elements(ctx.Input("Out@GRAD")) * Depth(ctx) * (grads[0].size() + grads[1].size());
 }
 
 class MatmulOpMaker : public OpProtoAndCheckerMaker {
@@ -20,7 +35,7 @@ class MatmulOpMaker : public OpProtoAndCheckerMaker {
     AddAttr<bool>(legacy ? "transpose_Y" : "trans_y", "Y is [..., N, K].").SetDefault(false);
     AddOutput("Out", "[..., M, N], without the dimension that a vector lacks.");
     AddComment("The matrix product. Leading dimensions broadcast.");
-    CountsFlops(MatmulFlops);
+    CountsFlops(ForwardFlops);
     if (legacy) {
       AddAttr<float>("alpha", "Multiplies the product.").SetDefault(1.0F);
       AddAttr<int>("head_number", "Splits the operands into heads.").SetDefault(1).OnlyDefault();
@@ -38,9 +53,7 @@ class BmmOpMaker : public OpProtoAndCheckerMaker {
     AddInput("Y", "[B, K, N].");
     AddOutput("Out", "[B, M, N].");
     AddComment("The product of each pair of matrices.");
-    CountsFlops([](const OperatorContext& ctx) {
-      return ProductFlops(ctx.Output("Out"), ctx.Input("X").dims().back());
-    });
+    CountsFlops(ForwardFlops);
     AddPirForm("bmm");
   }
 };
@@ -57,10 +70,7 @@ class MulOpMaker : public OpProtoAndCheckerMaker {
         .AtLeast(1);
     AddOutput("Out", "X's row dimensions, then Y's column dimensions.");
     AddComment("The product of two tensors that are flattened into matrices.");
-    CountsFlops([](const OperatorContext& ctx) {
-      return 2 * Elements(ctx.Output("Out")) *
-             Elements(ctx.Input("X"), ctx.Attr<int>("x_num_col_dims"));
-    });
+    CountsFlops(ForwardFlops);
     AddPirForm("matmul_with_flatten");
   }
 };
@@ -78,11 +88,15 @@ class FcOpMaker : public OpProtoAndCheckerMaker {
         .SetDefault(false);
     AddOutput("Out", "Input's row dimensions, then N.");
     AddComment("A fully connected layer.");
-    CountsFlops([](const OperatorContext& ctx) {
-      return 2 * Elements(ctx.Output("Out")) *
-             Elements(ctx.Input("Input"), ctx.Attr<int>("in_num_col_dims"));
-    });
+    CountsFlops(ForwardFlops);
     AddPirForm("fc");
+  }
+};
+
+class ProductGradOpMaker : public GradOpProtoMaker {
+  void Make() override {
+    GradOpProtoMaker::Make();
+    CountsFlops(GradFlops);
   }
 };
 
@@ -96,19 +110,20 @@ class FcGradOpMaker : public GradOpProtoMaker {
     AddInputGrad("Input");
     AddInputGrad("W");
     AddInputGrad("Bias");
+    CountsFlops(GradFlops);
   }
 };
 
 }  // namespace
 
 REGISTER_OPERATOR(matmul, MatmulOpMaker);
-REGISTER_OPERATOR(matmul_grad, GradOpProtoMaker);
+REGISTER_OPERATOR(matmul_grad, ProductGradOpMaker);
 REGISTER_OPERATOR(matmul_v2, MatmulOpMaker);
-REGISTER_OPERATOR(matmul_v2_grad, GradOpProtoMaker);
+REGISTER_OPERATOR(matmul_v2_grad, ProductGradOpMaker);
 REGISTER_OPERATOR(bmm, BmmOpMaker);
-REGISTER_OPERATOR(bmm_grad, GradOpProtoMaker);
+REGISTER_OPERATOR(bmm_grad, ProductGradOpMaker);
 REGISTER_OPERATOR(mul, MulOpMaker);
-REGISTER_OPERATOR(mul_grad, GradOpProtoMaker);
+REGISTER_OPERATOR(mul_grad, ProductGradOpMaker);
 REGISTER_OPERATOR(fc, FcOpMaker);
 REGISTER_OPERATOR(fc_grad, FcGradOpMaker);
 

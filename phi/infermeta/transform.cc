@@ -38,10 +38,20 @@ void ShuffleInferMeta(const MetaTensor& x, const IntArray& shape, const std::vec
   ReshapeInferMeta(transposed, out_shape, out, config);
 }
 
+void ShuffleGradInferMeta(const MetaTensor& x, const MetaTensor& out_grad, const IntArray& shape,
+                          const std::vector<int>& axes, MetaTensor* x_grad, MetaConfig config) {
+  MetaTensor transposed;
+  ReshapeTransposeInferMeta(x, shape, axes, &transposed, config);
+  CheckNumel("Out@GRAD", out_grad, x.numel());
+  CheckDataType("Out@GRAD", out_grad, x.dtype());
+  x_grad->share_meta(x);
+}
+
 }  // namespace
 
 PD_REGISTER_INFER_META_FN(fused_reshape_transpose, ReshapeTransposeInferMeta);
 PD_REGISTER_INFER_META_FN(fused_shuffle, ShuffleInferMeta);
+PD_REGISTER_INFER_META_FN(fused_shuffle_grad, ShuffleGradInferMeta);
 PD_REGISTER_INFER_META_FN(cast, CastInferMeta);
 PD_REGISTER_INFER_META_FN(assign, UnchangedInferMeta);
 PD_REGISTER_INFER_META_FN(transpose, TransposeInferMeta);

@@ -141,6 +141,7 @@ TEST(MaxPoolWithIndex, CountsPositionsWithinEachChannel) {
 TEST(PoolGrad, FollowsEveryKindOfWindow) {
   const std::vector<framework::AttributeMap> variants = {
       {},
+      {{"ksize", Ints{2, 3}}, {"ceil_mode", true}},
       {{"paddings", Ints{1, 0, 0, 1}}, {"exclusive", false}},
       {{"paddings", Ints{1, 1}}, {"ceil_mode", true}},
       {{"padding_algorithm", "SAME"}, {"data_format", "NHWC"}},
@@ -149,10 +150,9 @@ TEST(PoolGrad, FollowsEveryKindOfWindow) {
   for (const char* type : {"max", "avg"}) {
     for (const auto& attrs : variants) {
       OpTest test("pool2d");
+      test.Attr("pooling_type", type).Attr("ksize", Ints{3, 2}).Attr("strides", Ints{2, 3});
       for (const auto& [name, value] : attrs) test.Attr(name, value);
-      Pooling(std::move(test), type, {3, 2}, {2, 3})
-          .Input("X", Random({2, 9, 8, 7}, 1))
-          .CheckGrad();
+      test.Input("X", Random({2, 9, 8, 7}, 1)).CheckGrad();
     }
     Pooling(OpTest("pool3d"), type, {2, 2, 3}, {1, 2, 2})
         .Input("X", Random({1, 2, 3, 4, 5}, 2))

@@ -224,6 +224,15 @@ void SpreadByDefinition(const CPUContext& dev_ctx, const DenseTensor& x, const D
   if (out.numel() != 0) funcs::ForEachPixel(dev_ctx, x, out, format, spread);
 }
 
+bool CoverOnce(std::span<const PoolSpan> spans, int64_t size) {
+  int64_t covered = 0;
+  for (const PoolSpan& span : spans) {
+    if (span.begin != covered || span.end < covered) return false;
+    covered = span.end;
+  }
+  return covered == size;
+}
+
 // Windows may overlap, so each image is one thread's. Its rows are cleared just before they are
 // first added to, and so go through the cache once.
 void SpreadRows(const CPUContext& dev_ctx, const float* x, const float* out, const float* dy,
@@ -231,18 +240,19 @@ void SpreadRows(const CPUContext& dev_ctx, const float* x, const float* out, con
   const int64_t row_size = stack.row_size();
   const int64_t image_size = stack.height * row_size;
   const int64_t out_row_size = std::ssize(spans[2]) * stack.channels;
+  const bool overwrites = CoverOnce(spans[1], stack.height) && CoverOnce(spans[2], stack.width);
   dev_ctx.ParallelFor(stack.images, image_size, [&](int64_t begin, int64_t end) {
     for (int64_t image = begin; image < end; ++image) {
       float* image_grad = dx + image * image_size;
       int64_t cleared = 0;
       const auto clear_up_to = [&](int64_t row) {
-        if (row <= cleared) return;
+        if (overwrites || row <= cleared) return;
         std::fill(image_grad + cleared * row_size, image_grad + row * row_size, 0.0F);
         cleared = row;
       };
       int64_t at = image * std::ssize(spans[1]) * out_row_size;
       for (const PoolSpan& rows : spans[1]) {
-        const simd::PooledRow pooled{dy + at, stack.channels, rows, spans[2]};
+        const simd::PooledRow pooled{dy + at, stack.channels, rows, spans[2], overwrites};
         if (maximum) {
           clear_up_to(rows.end);
           simd::SpreadMaxima(pooled, out + at, x + image * image_size, row_size, image_grad);

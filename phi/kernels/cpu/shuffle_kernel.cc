@@ -102,22 +102,18 @@ std::optional<DDim> ReshapedStrides(const MetaTensor& x, const DDim& dims) {
 
 // A reshape, a transpose and perhaps another reshape, as one copy. Only a reshape that
 // channels-last memory cannot express costs another, by way of row-major order.
-template <typename... OutShape>
-void ReshapeTransposeKernel(const CPUContext& dev_ctx, const DenseTensor& x, const IntArray& shape,
-                            const std::vector<int>& permutation, OutShape... /*unused*/,
-                            DenseTensor* out) {
-  MetaTensor reshaped;
-  ReshapeInferMeta({x.dtype(), x.dims()}, shape, &reshaped, {});
-  const int rank = reshaped.rank();
+void CopyPermuted(const CPUContext& dev_ctx, const DenseTensor& x, const DDim& reshaped,
+                  const DDim& permutation, DenseTensor* out) {
+  const int rank = reshaped.size();
   DDim transposed;
-  for (int axis : permutation) transposed.push_back(reshaped.dims()[NormalizeAxis(axis, rank)]);
-  const std::optional<DDim> x_strides = ReshapedStrides(x, reshaped.dims());
+  for (int64_t axis : permutation) transposed.push_back(reshaped[axis]);
+  const std::optional<DDim> x_strides = ReshapedStrides(x, reshaped);
   const std::optional<DDim> out_strides = ReshapedStrides(*out, transposed);
-  const DDim from_strides = x_strides.value_or(RowMajorStrides(reshaped.dims()));
+  const DDim from_strides = x_strides.value_or(RowMajorStrides(reshaped));
   const DDim to_strides = out_strides.value_or(RowMajorStrides(transposed));
   std::array<CopyAxis, DDim::kMaxRank> axes{};
   for (int i = 0; i < rank; ++i) {
-    axes[i] = {transposed[i], from_strides[NormalizeAxis(permutation[i], rank)], to_strides[i]};
+    axes[i] = {transposed[i], from_strides[permutation[i]], to_strides[i]};
   }
 
   ScratchGuard scratch(dev_ctx);
@@ -132,6 +128,35 @@ void ReshapeTransposeKernel(const CPUContext& dev_ctx, const DenseTensor& x, con
   std::byte* to = out_strides ? dev_ctx.Alloc(out) : scratch.Alloc<std::byte>(bytes);
   CopyAxes(dev_ctx, std::span(axes).first(rank), x.element_size(), from, to);
   if (!out_strides) funcs::GatherStrided(dev_ctx, to, RowMajorStrides(out->dims()), out);
+}
+
+DDim ReshapedDims(const MetaTensor& x, const IntArray& shape) {
+  MetaTensor reshaped;
+  ReshapeInferMeta({x.dtype(), x.dims()}, shape, &reshaped, {});
+  return reshaped.dims();
+}
+
+template <typename... OutShape>
+void ReshapeTransposeKernel(const CPUContext& dev_ctx, const DenseTensor& x, const IntArray& shape,
+                            const std::vector<int>& axes, OutShape... /*unused*/,
+                            DenseTensor* out) {
+  const DDim reshaped = ReshapedDims(x, shape);
+  DDim permutation;
+  for (int axis : axes) permutation.push_back(NormalizeAxis(axis, reshaped.size()));
+  CopyPermuted(dev_ctx, x, reshaped, permutation, out);
+}
+
+void ShuffleGradKernel(const CPUContext& dev_ctx, const DenseTensor& x, const DenseTensor& out_grad,
+                       const IntArray& shape, const std::vector<int>& axes, DenseTensor* x_grad) {
+  const DDim reshaped = ReshapedDims(x, shape);
+  DDim transposed;
+  DDim inverse = reshaped;
+  for (int axis : axes) {
+    const int from = NormalizeAxis(axis, reshaped.size());
+    inverse[from] = transposed.size();
+    transposed.push_back(reshaped[from]);
+  }
+  CopyPermuted(dev_ctx, out_grad, transposed, inverse, x_grad);
 }
 
 void UnfoldKernel(const CPUContext& dev_ctx, const DenseTensor& x,
@@ -204,6 +229,8 @@ PD_REGISTER_KERNEL_FOR_ALL_DTYPE(fused_shuffle, CPU, ALL_LAYOUT,
                                  ReshapeTransposeKernel<const IntArray&>) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(fused_shuffle, CPU, NHWC,
                                  ReshapeTransposeKernel<const IntArray&>) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(fused_shuffle_grad, CPU, ALL_LAYOUT, ShuffleGradKernel) {}
+PD_REGISTER_KERNEL_FOR_ALL_DTYPE(fused_shuffle_grad, CPU, NHWC, ShuffleGradKernel) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(fused_reshape_transpose, CPU, ALL_LAYOUT,
                                  ReshapeTransposeKernel<>) {}
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(fused_reshape_transpose, CPU, NHWC, ReshapeTransposeKernel<>) {

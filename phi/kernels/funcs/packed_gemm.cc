@@ -4,6 +4,7 @@
 
 #include "skiff/phi/backends/cpu/cpu_info.h"
 #include "skiff/phi/kernels/cpu/simd/outer_products.h"
+#include "skiff/phi/kernels/funcs/copy_bytes.h"
 
 namespace skiff::phi::funcs {
 namespace {
@@ -58,7 +59,8 @@ void PackRows(Matrix<float> b, int64_t first_row, int64_t rows, int64_t k, int64
     const float* from = b.data + start * b.column_stride;
     for (int64_t row = 0; row < rows; ++row, to += width, from += b.row_stride) {
       if (b.column_stride == 1) {
-        std::copy_n(from, columns, to);
+        CopyBytes(reinterpret_cast<std::byte*>(to), reinterpret_cast<const std::byte*>(from),
+                  columns * sizeof(float));
       } else {
         for (int64_t j = 0; j < columns; ++j) to[j] = from[j * b.column_stride];
       }

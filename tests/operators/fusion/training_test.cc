@@ -116,6 +116,20 @@ TEST(Training, ImagesStayChannelsLastThroughBothPasses) {
   EXPECT_EQ(std::ranges::count(steps, "transfer_layout"), 4);
 }
 
+TEST(Training, AShuffleAndItsGradientAreOneCopyEach) {
+  // Channels-last memory can express the first of these reshapes, and not the second.
+  for (const Ints& shape : {Ints{0, 2, 3, 4, 5}, Ints{0, 4, 2, 5, 3}}) {
+    TestProgram p;
+    auto y = p.Unary("reshape2", p.Conv(p.Input("x", 4), {6, 3, 1, 1}), {{"shape", shape}});
+    y = p.Unary("transpose2", y, {{"axis", Ints{0, 2, 3, 1, -1}}});
+    y = p.Conv(p.Unary("reshape2", y, {{"shape", Ints{0, 6, 4, -1}}}), {2, 6, 1, 1});
+    const Names steps = Backward(&p, y, {2, 3, 4, 5}).CheckedSteps();
+    EXPECT_EQ(std::ranges::count(steps, "fused_shuffle"), 1);
+    EXPECT_EQ(std::ranges::count(steps, "fused_shuffle_grad"), 1);
+    EXPECT_EQ(std::ranges::count(steps, "transfer_layout"), 4);
+  }
+}
+
 TEST(Training, PackedWeightsFollowTheirUpdates) {
   TestProgram p;
   const Backward backward(&p, Network(&p), {2, 3, 9, 8});

@@ -6,6 +6,7 @@
 #include "skiff/phi/infermeta/common.h"
 #include "skiff/phi/kernels/cpu/fused/conv_algorithms.h"
 #include "skiff/phi/kernels/cpu/simd/depthwise.h"
+#include "skiff/phi/kernels/funcs/packed_gemm.h"
 
 namespace skiff::phi::fused {
 namespace {
@@ -56,6 +57,13 @@ void PackForWayBack(const CPUContext& dev_ctx, const DenseTensor& filter, bool t
   const WayBack way = ChooseWayBack(filter.dims(), transposed, groups, strides);
   if (way == WayBack::kPhases) {
     return PackPhases(dev_ctx, filter, groups, strides, dilations, paddings, padding, packed);
+  }
+  if (way == WayBack::kFlipped && groups == 1 && filter.dims().Product(2, 4) == 1) {
+    // Packing a pointwise filter transposes it, and so would only undo the flip.
+    const int64_t k = filter.dims()[0];
+    const int64_t n = filter.dims()[1];
+    return funcs::PackRows({filter.data<float>(), n}, 0, k, k, n,
+                           ReservePacked(dev_ctx, funcs::PackedSize(k, n), packed));
   }
   ScratchGuard scratch(dev_ctx);
   const DenseTensor used = way == WayBack::kFlipped ? Flipped(filter, groups, &scratch) : filter;

@@ -118,9 +118,9 @@ class Windows {
   }
 
   const float* CopyPadded(const float* line, int64_t column, float* copy) const {
-    for (int64_t tap = 0; tap < span_; ++tap, ++column) {
-      const bool inside = column >= 0 && column < width_.input;
-      std::copy_n(inside ? line + column * pixel_size_ : zeros_, channels_, copy + tap * channels_);
+    // The taps are contiguous, and too short for a call to memcpy to pay.
+    for (int64_t i = 0, at = column * channels_; i < depth(); ++i, ++at) {
+      copy[i] = at >= 0 && at < width_.input * channels_ ? line[at] : 0;
     }
     return copy;
   }

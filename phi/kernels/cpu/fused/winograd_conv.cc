@@ -20,7 +20,7 @@ constexpr int64_t kLineFloats = kAlignment / sizeof(float);
 
 // Three taps as a polynomial, evaluated at each point and divided by that point's distances to the
 // others.
-std::array<double, kIn> TapsAtPoints(double g0, double g1, double g2) {
+inline std::array<double, kIn> TapsAtPoints(double g0, double g1, double g2) {
   constexpr double kA = simd::kWinogradA;
   constexpr double kB = simd::kWinogradB;
   const auto at = [&](double point, double other) {
@@ -30,6 +30,17 @@ std::array<double, kIn> TapsAtPoints(double g0, double g1, double g2) {
   return {g0 * (1 / (kA * kA * kB * kB)), at(kA, kB), at(-kA, kB), at(kB, kA), at(-kB, kA), g2};
 }
 
+void FilterAtPoints(const float* g, float* points, int64_t stride) {
+  const std::array rows = {TapsAtPoints(g[0], g[1], g[2]), TapsAtPoints(g[3], g[4], g[5]),
+                           TapsAtPoints(g[6], g[7], g[8])};
+  for (int64_t x = 0; x < kIn; ++x) {
+    const auto column = TapsAtPoints(rows[0][x], rows[1][x], rows[2][x]);
+#pragma GCC unroll 6
+    for (int64_t y = 0; y < kIn; ++y)
+      points[(y * kIn + x) * stride] = static_cast<float>(column[y]);
+  }
+}
+
 void Pack(const CPUContext& dev_ctx, const DenseTensor& filter, int /*groups*/,
           DenseTensor* packed) {
   const int64_t n = filter.dims()[0];
@@ -37,20 +48,21 @@ void Pack(const CPUContext& dev_ctx, const DenseTensor& filter, int /*groups*/,
   const int64_t size = funcs::PackedSize(k, n);
   float* to = ReservePacked(dev_ctx, kPoints * size, packed);
   ScratchGuard scratch(dev_ctx);
-  auto* points = scratch.Alloc<float>(n * kPoints);  // Of one input channel.
-  for (int64_t channel = 0; channel < k; ++channel) {
-    for (int64_t j = 0; j < n; ++j) {
-      const float* g = filter.data<float>() + (j * k + channel) * 9;
-      const std::array rows = {TapsAtPoints(g[0], g[1], g[2]), TapsAtPoints(g[3], g[4], g[5]),
-                               TapsAtPoints(g[6], g[7], g[8])};
-      for (int64_t x = 0; x < kIn; ++x) {
-        const auto column = TapsAtPoints(rows[0][x], rows[1][x], rows[2][x]);
-        for (int64_t y = 0; y < kIn; ++y)
-          points[j * kPoints + y * kIn + x] = static_cast<float>(column[y]);
+  // The filters of a few input channels, as one matrix for each point. Training does this each
+  // step.
+  constexpr int64_t kChannelsAtOnce = 8;
+  const int64_t stride = (CeilDiv(kChannelsAtOnce * n, kLineFloats) | 1) * kLineFloats;
+  auto* points = scratch.Alloc<float>(kPoints * stride);
+  for (int64_t first = 0; first < k; first += kChannelsAtOnce) {
+    const int64_t channels = std::min(kChannelsAtOnce, k - first);
+    for (int64_t channel = 0; channel < channels; ++channel) {
+      for (int64_t j = 0; j < n; ++j) {
+        FilterAtPoints(filter.data<float>() + (j * k + first + channel) * 9,
+                       points + channel * n + j, stride);
       }
     }
     for (int64_t point = 0; point < kPoints; ++point) {
-      funcs::PackRows({points + point, 0, kPoints}, channel, 1, k, n, to + point * size);
+      funcs::PackRows({points + point * stride, n}, first, channels, k, n, to + point * size);
     }
   }
 }

@@ -1,5 +1,9 @@
 #include "skiff/phi/kernels/cpu/simd/outer_products.h"
 
+#include <algorithm>
+
+#include "skiff/phi/backends/cpu/cpu_info.h"
+#include "skiff/phi/core/allocator.h"
 #include "skiff/phi/core/ddim.h"
 
 #undef HWY_TARGET_INCLUDE
@@ -15,12 +19,40 @@ namespace {
 constexpr int kTileHeight = 6;
 constexpr int kTileVectors = kRegisters / 8;
 
+// Tiles read down the columns of a block, which no hardware prefetcher follows. So between them
+// they fetch the next block in order, by so many bytes for every row that they read.
+struct Fetch {
+  const char* at = nullptr;
+  int64_t step = 0;
+
+  HWY_INLINE void Advance() {
+    __builtin_prefetch(at, /*write=*/0, /*into L2=*/2);
+    at += step;
+  }
+};
+
+struct Ahead {
+  Fetch a;
+  Fetch b;
+};
+
+// The rows of the next block usually follow these. Its step is 0 where they are too many to keep,
+// or are not evenly spread, as when some are padding.
+Fetch FetchAfter(const float* first_row, const float* last_row, int64_t steps) {
+  const int64_t bytes =
+      reinterpret_cast<intptr_t>(last_row) - reinterpret_cast<intptr_t>(first_row);
+  const bool is_worth_it = bytes > 0 && bytes <= L2CacheBytes() / 4;
+  return {reinterpret_cast<const char*>(last_row),
+          is_worth_it ? std::min<int64_t>(CeilDiv(bytes, steps), kAlignment) : 0};
+}
+
 struct Tile {
   const float* const* a;  // The table of its first segment.
   int64_t offset;         // Into the segment.
   const float* panel;     // Its columns of b, in whole vectors.
   int64_t columns;
   float* out;
+  Ahead* ahead;
 };
 
 template <bool kDepthwise, int kHeight, int kVectors>
@@ -29,9 +61,12 @@ HWY_NOINLINE void RunTile(const OuterProducts& block, const Tile& tile) {
   const int64_t offset = tile.offset;
   const float* const* table = tile.a;
   const float* panel = tile.panel;
+  Ahead ahead = *tile.ahead;
   Vector sums[kHeight][kVectors];
   SKIFF_UNROLLED(auto& line : sums) SKIFF_UNROLLED(Vector & sum : line) sum = Splat(0);
   for (const float* const* end = table + rows; table < end; ++table, panel += kVectors * kLanes) {
+    ahead.a.Advance();
+    ahead.b.Advance();
     Vector b[kVectors];
     SKIFF_UNROLLED(int v = 0; v < kVectors; ++v) b[v] = LoadVector(panel + v * kLanes);
     SKIFF_UNROLLED(int i = 0; i < kHeight; ++i) {
@@ -41,6 +76,7 @@ HWY_NOINLINE void RunTile(const OuterProducts& block, const Tile& tile) {
       }
     }
   }
+  *tile.ahead = ahead;
 
   const int64_t out_stride = block.out_stride;
   const int64_t last_lanes = tile.columns - (kVectors - 1) * kLanes;
@@ -77,9 +113,10 @@ HWY_INLINE void ForEachTile(int64_t count, const Visit& visit) {
 // Every tile reads the same columns of b. Far apart, they would fall in few sets of the first-level
 // cache, so they are copied together first.
 template <int kVectors = kTileVectors>
-void RunPanel(const OuterProducts& block, int64_t column, int64_t columns) {
+void RunPanel(const OuterProducts& block, int64_t column, int64_t columns, Ahead* ahead) {
   if constexpr (kVectors > 1) {
-    if (columns <= (kVectors - 1) * kLanes) return RunPanel<kVectors - 1>(block, column, columns);
+    if (columns <= (kVectors - 1) * kLanes)
+      return RunPanel<kVectors - 1>(block, column, columns, ahead);
   }
   HWY_ALIGN float panel[kMostOuterProducts * kVectors * kLanes];
   for (int64_t row = 0; row < block.rows; ++row) {
@@ -89,8 +126,12 @@ void RunPanel(const OuterProducts& block, int64_t column, int64_t columns) {
     }
   }
   const auto tile_at = [&](int64_t segment, int64_t offset, int64_t line) {
-    return Tile{block.a + segment * block.rows, offset, panel, columns,
-                block.out + line * block.out_stride + column};
+    return Tile{block.a + segment * block.rows,
+                offset,
+                panel,
+                columns,
+                block.out + line * block.out_stride + column,
+                ahead};
   };
   if (block.depthwise) {
     return ForEachTile(block.segments, [&](int64_t first, int64_t height) {
@@ -107,8 +148,19 @@ void RunPanel(const OuterProducts& block, int64_t column, int64_t columns) {
 
 void AddOuterProducts(const OuterProducts& block) {
   constexpr int64_t kWidth = kTileVectors * kLanes;
+  const int64_t tiles = block.depthwise ? CeilDiv(block.segments, kTileHeight)
+                                        : block.segments * CeilDiv(block.depth, kTileHeight);
+  const int64_t steps =
+      block.rows * tiles * CeilDiv(block.last_column - block.first_column, kWidth);
+  Ahead ahead{.a = {},
+              .b = FetchAfter(block.b, block.b + (block.rows - 1) * block.b_stride, steps)};
+  // Of a window's taps, the last are the first to reach new memory.
+  for (int64_t segment = block.segments - 1; segment >= 0 && ahead.a.step == 0; --segment) {
+    const float* const* rows = block.a + segment * block.rows;
+    ahead.a = FetchAfter(rows[0], rows[block.rows - 1], steps);
+  }
   for (int64_t column = block.first_column; column < block.last_column; column += kWidth) {
-    RunPanel(block, column, std::min(kWidth, block.last_column - column));
+    RunPanel(block, column, std::min(kWidth, block.last_column - column), &ahead);
   }
 }
 

@@ -74,7 +74,7 @@ void PoolColumns(bool maximum, const float* row, int64_t channels, const PoolSpa
 
 void SpreadMaxima(const PooledRow& pooled, const float* maxima, const float* image,
                   int64_t row_size, float* image_grad) {
-  const auto [grads, channels, rows, columns] = pooled;
+  const auto [grads, channels, rows, columns, overwrites] = pooled;
   int64_t pixel = 0;
   for (const PoolSpan span : columns) {
     for (int64_t c = 0; c < channels; c += kLanes) {
@@ -84,8 +84,9 @@ void SpreadMaxima(const PooledRow& pooled, const float* maxima, const float* ima
         for (int64_t x = span.begin; x < span.end; ++x) {
           const int64_t at = y * row_size + x * channels + c;
           const auto is_maximum = LoadVector(image + at) == maximum;
-          StoreUpTo(LoadVector(image_grad + at) + hn::IfThenElseZero(is_maximum, unspent),
-                    channels - c, image_grad + at);
+          const Vector before = overwrites ? Splat(0) : LoadVector(image_grad + at);
+          StoreUpTo(before + hn::IfThenElseZero(is_maximum, unspent), channels - c,
+                    image_grad + at);
           unspent = hn::IfThenZeroElse(is_maximum, unspent);
         }
       }
@@ -95,14 +96,14 @@ void SpreadMaxima(const PooledRow& pooled, const float* maxima, const float* ima
 }
 
 void SpreadAverages(const PooledRow& pooled, float* row_grad) {
-  auto [grads, channels, rows, columns] = pooled;
+  auto [grads, channels, rows, columns, overwrites] = pooled;
   for (const PoolSpan span : columns) {
     const Vector share = Splat(1 / (static_cast<float>(rows.size) * static_cast<float>(span.size)));
     for (int64_t x = span.begin; x < span.end; ++x) {
       float* to = row_grad + x * channels;
       for (int64_t c = 0; c < channels; c += kLanes) {
-        StoreUpTo(hn::MulAdd(LoadVector(grads + c), share, LoadVector(to + c)), channels - c,
-                  to + c);
+        const Vector before = overwrites ? Splat(0) : LoadVector(to + c);
+        StoreUpTo(hn::MulAdd(LoadVector(grads + c), share, before), channels - c, to + c);
       }
     }
     grads += channels;

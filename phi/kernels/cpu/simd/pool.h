@@ -34,6 +34,7 @@ struct PooledRow {
   int64_t channels;
   PoolSpan rows;
   std::span<const PoolSpan> columns;
+  bool overwrites;  // Each element is in exactly one window, so there is nothing to add to.
 };
 
 // Adds each gradient to `image_grad`, at the first element of its window in `image` that equals its
