@@ -192,13 +192,13 @@ const Element* Find(const Slots<Element>& slots, size_t slot, size_t position) {
   return slot < slots.size() && position < slots[slot].size() ? &slots[slot][position] : nullptr;
 }
 
-// Before a run, the result of arithmetic on -1 means nothing, and even the rank is only a guess.
-void SetShape(Shape shape, bool is_runtime, MetaTensor* out) {
+// Unless it `is_expected`, only the rank is kept, and as a guess.
+void SetShape(Shape shape, bool is_expected, MetaTensor* out) {
   for (int64_t& size : shape) {
-    if (size < 0 || !is_runtime) size = phi::kUnknownDim;
+    if (size < 0 || !is_expected) size = phi::kUnknownDim;
   }
   out->set_dims(DDim(shape));
-  out->set_rank_known(is_runtime);
+  out->set_rank_known(is_expected);
 }
 
 // An optional output that the kernel left undefined is stored like this, and reaches the gradient
@@ -294,10 +294,12 @@ void InferCustomMeta(void* target, const phi::DeviceContext* /*unused*/, void* c
       if (like != nullptr) out->share_meta(*like);
       if (like != nullptr && call.op.is_gradient) continue;
       if (const DataType* dtype = Find(dtypes, i, j)) out->set_dtype(ToPhi(*dtype));
+      // Before a run, arithmetic on -1 means nothing. An optional output may be left undefined.
+      const bool is_expected = is_runtime && !call.op.proto.outputs[i].dispensable;
       if (const Shape* shape = Find(shapes, i, j)) {
-        SetShape(*shape, is_runtime, out);
+        SetShape(*shape, is_expected, out);
       } else if (like != nullptr) {
-        SetShape(like->dims().ToVector(), is_runtime, out);
+        SetShape(like->dims().ToVector(), is_expected, out);
       } else {
         out->set_dims(is_runtime ? DDim{phi::kUnknownDim} : DDim());
         out->set_rank_known(false);
@@ -308,7 +310,6 @@ void InferCustomMeta(void* target, const phi::DeviceContext* /*unused*/, void* c
 
 void RunCustomKernel(void* target, const phi::DeviceContext* dev_ctx, void* const* arguments) {
   const Invocation call(target, arguments);
-  const AllocatorScope scope(dev_ctx->allocator());
   std::vector<std::weak_ptr<Buffer>> borrowed;
   {
     const Slots<Tensor> results = RunKernel(call, &borrowed);

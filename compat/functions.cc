@@ -76,7 +76,7 @@ DataType Or(DataType dtype, const Tensor& x) {
 Tensor empty(const IntArray& shape, DataType dtype, const Place& place) {
   CheckIsCpu(place);
   PADDLE_ENFORCE_NE(dtype, DataType::UNDEFINED, errors::InvalidArgument("the dtype is undefined"));
-  return Hold(NewDense(ToPhi(dtype), make_ddim(shape)));
+  return Hold(phi::DenseTensor(ToPhi(dtype), make_ddim(shape)));
 }
 
 Tensor zeros(const IntArray& shape, DataType dtype, const Place& place) {

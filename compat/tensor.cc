@@ -18,16 +18,8 @@ namespace {
 
 using phi::DenseTensor;
 
-thread_local phi::Allocator* current_allocator = nullptr;
-
-DDim CheckedDims(const DDim& dims) {
-  PADDLE_ENFORCE(dims.IsKnown(),
-                 errors::InvalidArgument("a tensor cannot have the shape %s", dims));
-  return dims;
-}
-
 DenseTensor CopyOf(const phi::MetaTensor& meta, const void* elements) {
-  DenseTensor copy = NewDense(meta.dtype(), meta.dims());
+  DenseTensor copy(meta.dtype(), meta.dims());
   if (copy.numel() != 0) std::memcpy(copy.bytes(), elements, copy.nbytes());
   return copy;
 }
@@ -95,20 +87,6 @@ void CheckIsCpu(const Place& place) {
                  errors::Unimplemented("a paddle::Tensor is on the CPU, and not on %s", place));
 }
 
-AllocatorScope::AllocatorScope(phi::Allocator& allocator)
-    : outer_(std::exchange(current_allocator, &allocator)) {}
-
-AllocatorScope::~AllocatorScope() { current_allocator = outer_; }
-
-DenseTensor NewDense(phi::DataType dtype, const DDim& dims) {
-  DenseTensor dense;
-  dense.set_dtype(dtype);
-  dense.set_dims(CheckedDims(dims));
-  dense.Reserve(current_allocator != nullptr ? *current_allocator : phi::HostAllocator(),
-                dense.nbytes());
-  return dense;
-}
-
 void Buffer::Own() {
   if (borrowed) *this = {CopyOf(memory, memory.bytes())};
 }
@@ -117,7 +95,7 @@ Tensor Hold(DenseTensor dense) { return Share(std::move(dense), /*borrowed=*/fal
 
 Tensor Borrow(const DenseTensor& dense) {
   // An empty tensor of a program may have no address.
-  if (dense.numel() == 0) return Hold(NewDense(dense.dtype(), dense.dims()));
+  if (dense.numel() == 0) return Hold(DenseTensor(dense.dtype(), dense.dims()));
   return Share(dense, /*borrowed=*/true);
 }
 
@@ -170,7 +148,10 @@ int64_t Tensor::numel() const { return state().meta.numel(); }
 DataType Tensor::dtype() const { return FromPhi(state().meta.dtype()); }
 
 void Tensor::reshape(const IntArray& shape) {
-  state().meta.set_dims(CheckedDims(make_ddim(shape)));
+  const DDim dims = make_ddim(shape);
+  PADDLE_ENFORCE(dims.IsKnown(),
+                 errors::InvalidArgument("a tensor cannot have the shape %s", dims));
+  state().meta.set_dims(dims);
 }
 
 const void* Tensor::Read(DataType wanted) const {

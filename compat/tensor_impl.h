@@ -32,22 +32,6 @@ inline phi::DataType ToPhi(DataType dtype) {
 // An undefined place stands for the CPU.
 void CheckIsCpu(const Place& place);
 
-// While it lasts, new tensors of this thread come from that allocator, as a native kernel's outputs
-// do. That is how the operator test sees what a kernel has written.
-class AllocatorScope {
- public:
-  explicit AllocatorScope(phi::Allocator& allocator);
-  AllocatorScope(const AllocatorScope&) = delete;
-  AllocatorScope& operator=(const AllocatorScope&) = delete;
-  ~AllocatorScope();
-
- private:
-  phi::Allocator* outer_;
-};
-
-// Uninitialised.
-phi::DenseTensor NewDense(phi::DataType dtype, const DDim& dims);
-
 // These share the memory.
 Tensor Hold(phi::DenseTensor dense);
 Tensor Borrow(const phi::DenseTensor& dense);
