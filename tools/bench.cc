@@ -1,6 +1,7 @@
 #include <cstdlib>
 #include <fstream>
 
+#include "tools/ranks.h"
 #include "tools/workload.h"
 
 namespace skiff::tools {
@@ -47,7 +48,8 @@ const CommandRegistrar kRegistrar({
     .operand = "MODEL",
     .summary = "Time a model on random inputs, feeding and fetching included.",
     .example = "ocr_det --shape x=1x3x640x640 --threads 1",
-    .flags = {kShape, kThreads, kSeconds, kNoOptimize, kDevice, kNoFallback, kJson},
+    .flags = {kShape, kThreads, kSeconds, kNoOptimize, kDevice, kNoFallback, kJson, kCommTimeout,
+              kRing},
     .run = Bench,
 });
 

@@ -1,5 +1,6 @@
 #include <glog/logging.h>
 
+#include <algorithm>
 #include <cstdio>
 #include <cstdlib>
 #include <new>
@@ -39,6 +40,24 @@ void StartLogging(const Arguments& arguments) {
   google::InitGoogleLogging("skiff");
 }
 
+int Run(const Command& command, const Arguments& arguments) {
+  StartLogging(arguments);
+  // A process can join only once, so a rank's script may use the other commands before and after.
+  const bool joins = std::ranges::any_of(command.flags, [](const Flag& flag) {
+    return std::string_view(flag.name) == kCommTimeout.name;
+  });
+  if (joins) JoinRanks(arguments);
+  for (const std::string& file : arguments.Values(kPlugin)) phi::LoadPlugin(file);
+  const int status = command.run(arguments);
+  std::fflush(stdout);
+  if (status == EXIT_SUCCESS) {
+    phi::Job::Instance().Leave();
+  } else {
+    phi::Job::Instance().Abort(status);
+  }
+  return status;
+}
+
 int Dispatch(int argc, char** argv) {
   const std::string word = argc > 1 ? argv[1] : "";
   if (word == "--version") {
@@ -50,16 +69,7 @@ int Dispatch(int argc, char** argv) {
   } else {
     const Command& command = FindCommand(word);
     const std::optional<Arguments> arguments = ParseArguments(command, argc - 1, argv + 1);
-    if (arguments) {
-      StartLogging(*arguments);
-      JoinRanks(*arguments);
-      for (const std::string& file : arguments->Values(kPlugin)) phi::LoadPlugin(file);
-      const int status = command.run(*arguments);
-      std::fflush(stdout);
-      status == EXIT_SUCCESS ? void(phi::Job::Instance().Leave())
-                             : phi::Job::Instance().Abort(status);
-      return status;
-    }
+    if (arguments) return Run(command, *arguments);
     PrintHelp(command);
   }
   return EXIT_SUCCESS;

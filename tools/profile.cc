@@ -2,6 +2,7 @@
 #include <cstdlib>
 #include <numeric>
 
+#include "tools/ranks.h"
 #include "tools/trace.h"
 #include "tools/workload.h"
 
@@ -212,7 +213,7 @@ const CommandRegistrar kRegistrar({
     .summary = "Show where a run's time goes, by operator and by step.",
     .example = "ocr_det --shape x=1x3x640x640 --threads 1 --trace det.json",
     .flags = {kShape, kInput, kLod, kThreads, kSeconds, kNoOptimize, kDevice, kNoFallback, kAll,
-              kTrace},
+              kTrace, kCommTimeout, kRing},
     .run = RunProfile,
 });
 

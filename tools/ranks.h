@@ -17,8 +17,9 @@ struct Ranks {
 };
 
 // Applies the flags above and joins the job, whose group is then phi::CommContext::World(). Without
-// a launcher this is rank 0 of 1, and MPI is not loaded. It may be called again. `main` leaves the
-// job when the subcommand returns, and ends all of it if the subcommand throws.
+// a launcher this is rank 0 of 1, and MPI is not loaded. It may be called again, and `main` has
+// called it for any command that has kCommTimeout. `main` leaves the job when the subcommand
+// returns, and ends all of it if the subcommand throws.
 Ranks JoinRanks(const Arguments& arguments);
 
 // Leaves the job, once all ranks are done, and returns where this rank may write what is meant for

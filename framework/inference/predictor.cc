@@ -8,6 +8,20 @@
 namespace skiff {
 namespace {
 
+// Such a program may have no outputs, and give its results to other ranks.
+bool Communicates(const framework::ProgramDesc& program) {
+  const framework::OpInfoMap& registry = framework::OpInfoMap::Instance();
+  for (int block = 0; block < program.Size(); ++block) {
+    for (const framework::OpDesc& op : program.Block(block).AllOps()) {
+      if (registry.Has(op.Type()) &&
+          registry.Get(op.Type()).proto.communication != framework::Communication::kNone) {
+        return true;
+      }
+    }
+  }
+  return false;
+}
+
 framework::Model Load(const Config& config) {
   return config.model_from_memory()
              ? framework::LoadModelFromBuffers(config.prog_file(), config.params_file())
@@ -97,7 +111,7 @@ std::shared_ptr<const Predictor::Shared> Predictor::Prepare(framework::Model mod
   shared->input_names = model.program.GetFeedTargetNames();
   for (const std::string& name : config.extra_fetches()) AddFetch(name, &model.program);
   shared->output_names = model.program.GetFetchTargetNames();
-  PADDLE_ENFORCE(!shared->output_names.empty(),
+  PADDLE_ENFORCE(!shared->output_names.empty() || Communicates(model.program),
                  phi::errors::InvalidArgument("the program has no fetch operator, and so no "
                                               "outputs: export it as an inference model"));
   SwitchOffRandomness(&model.program);

@@ -25,7 +25,7 @@ DTYPES = {
     "float32": "FP32",
     "float64": "FP64",
 }
-ATTRIBUTES = {bool: "BOOLEAN b", int: "INT i", float: "FLOAT f"}
+ATTRIBUTES = {bool: "BOOLEAN b", int: "INT i", float: "FLOAT f", list: "INTS ints"}
 
 
 def var(name, dims=(-1,), dtype="float32", lod_level=0):
@@ -86,7 +86,7 @@ class CommandTestCase(unittest.TestCase):
         return self.execute([BIN / self.executable, *words], status)
 
     def call_ranks(self, *ranks, link="shm", status=0):
-        """One job under mpirun, over "shm" or "tcp". Each of `ranks` is one rank's list of words."""
+        """One job under mpirun, over "shm" or "tcp". Each of `ranks` is one rank's words."""
         parts = [[":", "-n", "1", BIN / self.executable, *words] for words in ranks]
         return self.execute([MPIRUN, link, *[word for part in parts for word in part][1:]], status)
 
