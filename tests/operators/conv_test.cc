@@ -173,14 +173,24 @@ TEST(ConvGrad, FollowsEveryAttribute) {
        {{1, 2, 4, 5}, {3, 2, 1, 2}, {{"paddings", Ints{2, 3}}}},
        {{2, 5, 6, 2},
         {3, 2, 3, 3},
-        {{"data_format", "NHWC"}, {"padding_algorithm", "SAME"}, {"dilations", Ints{2, 2}}}},
-       {{0, 2, 3, 3}, {2, 2, 2, 2}}});
+        {{"data_format", "NHWC"}, {"padding_algorithm", "SAME"}, {"dilations", Ints{2, 2}}}}});
   CheckGradients("depthwise_conv2d",
                  {{{2, 3, 5, 5}, {3, 1, 3, 3}, {{"groups", 3}, {"strides", Ints{2, 1}}}},
                   {{1, 2, 4, 4}, {4, 1, 2, 2}, {{"groups", 2}}}});
   CheckGradients("conv3d", {{{2, 2, 4, 3, 4},
                              {2, 2, 2, 2, 3},
                              {{"strides", Ints{2, 1, 1}}, {"paddings", Ints{0, 1, 1}}}}});
+}
+
+TEST(ConvGrad, TakesEmptyTensors) {
+  for (const int stride : {1, 2}) {
+    const framework::AttributeMap attrs = {{"strides", Ints{stride, stride}},
+                                           {"paddings", Ints{1, 1}}};
+    CheckGradients("conv2d", {{{0, 2, 3, 3}, {2, 2, 2, 2}, attrs},
+                              {{1, 0, 3, 3}, {2, 0, 2, 2}, attrs},
+                              {{1, 2, 3, 3}, {0, 2, 2, 2}, attrs},
+                              {{1, 2, 0, 3}, {2, 2, 2, 2}, attrs}});
+  }
 }
 
 TEST(ConvTransposeGrad, FollowsEveryAttribute) {

@@ -150,7 +150,7 @@ TEST(MatmulGrad, TakesVectors) {
 }
 
 TEST(MatmulGrad, AddsUpManyRowsInOddTiles) {
-  WithOperands(OpTest("matmul_v2"), {3, 401, 13}, {13, 19}).CheckGrad({"X", "Y"});
+  WithOperands(OpTest("matmul_v2"), {3, 347, 7}, {7, 11}).CheckGrad({"X", "Y"});
   WithOperands(OpTest("matmul_v2"), {5, 7}, {7, 83}).CheckGrad({"X", "Y"});
 }
 

@@ -95,6 +95,14 @@ TEST(Training, TunedConvolutionGradientsMatchThePlainOnesOnRandomShapes) {
   }
 }
 
+TEST(Training, WinogradsFilterGradientMatchesThePlainOneOverRaggedTiles) {
+  for (const char* type : {"conv2d", "conv2d_transpose"}) {
+    TestProgram p;
+    const auto y = p.Conv(p.Input("x", 4), {19, 19, 3, 3}, {{"paddings", Ints{0, 1, 2, 1}}}, type);
+    Backward(&p, p.Conv(y, {35, 19, 3, 3}), {3, 19, 21, 26}).CheckedSteps();
+  }
+}
+
 // Every kind of convolution, with what inference would fold, fuse or chain between them.
 std::string Network(TestProgram* p) {
   const AttributeMap same = {{"paddings", Ints{1, 1}}};

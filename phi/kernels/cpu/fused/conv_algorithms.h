@@ -63,6 +63,9 @@ void RunPhases(const CPUContext& dev_ctx, const ConvGeometry& conv, const float*
 // Of an ordinary convolution. The result is row-major.
 void FilterGradient(const CPUContext& dev_ctx, const ConvGeometry& conv, const float* input,
                     const float* out_grad, float* filter_grad);
+// The same where SuitsWinograd.
+void WinogradFilterGradient(const CPUContext& dev_ctx, const ConvGeometry& conv, const float* input,
+                            const float* out_grad, float* filter_grad);
 
 // Of one image of the batch.
 simd::ImageRows InputRows(const ConvGeometry& conv, const float* input, int64_t image);

@@ -124,10 +124,13 @@ void FilterGradKernel(const Context& dev_ctx, const DenseTensor& input, const De
       MakeForwardGeometry(input, filter, transposed, groups, strides, dilations, paddings, padding,
                           format, output_padding, output_size);
   T* dw = dev_ctx.template Alloc<T>(filter_grad);
+  const auto gradient = SuitsWinograd(filter.dims(), groups, strides, dilations)
+                            ? WinogradFilterGradient
+                            : FilterGradient;
   if (transposed) {
-    FilterGradient(dev_ctx, Reversed(conv), out_grad.data<T>(), input.data<T>(), dw);
+    gradient(dev_ctx, Reversed(conv), out_grad.data<T>(), input.data<T>(), dw);
   } else {
-    FilterGradient(dev_ctx, conv, input.data<T>(), out_grad.data<T>(), dw);
+    gradient(dev_ctx, conv, input.data<T>(), out_grad.data<T>(), dw);
   }
 }
 

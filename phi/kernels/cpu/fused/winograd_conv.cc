@@ -3,9 +3,11 @@
 
 #include <algorithm>
 #include <array>
+#include <numeric>
 
 #include "skiff/phi/backends/cpu/cpu_info.h"
 #include "skiff/phi/kernels/cpu/fused/conv_algorithms.h"
+#include "skiff/phi/kernels/cpu/simd/outer_products.h"
 #include "skiff/phi/kernels/cpu/simd/winograd.h"
 #include "skiff/phi/kernels/funcs/packed_gemm.h"
 
@@ -17,6 +19,9 @@ constexpr int64_t kOut = simd::kWinogradOutputs;
 constexpr int64_t kPoints = simd::kWinogradPoints;
 constexpr int64_t kMostBatchTiles = 8 * simd::kRowMultiple;
 constexpr int64_t kLineFloats = kAlignment / sizeof(float);
+
+// An odd number of cache lines, so that a tile's 36 points do not fall in few sets of the cache.
+int64_t PointStride(int64_t floats) { return (CeilDiv(floats, kLineFloats) | 1) * kLineFloats; }
 
 // Three taps as a polynomial, evaluated at each point and divided by that point's distances to the
 // others.
@@ -41,6 +46,24 @@ void FilterAtPoints(const float* g, float* points, int64_t stride) {
   }
 }
 
+// The transpose of FilterAtPoints.
+void FilterFromPoints(const float* points, int64_t stride, float* g) {
+  const std::array weights = {TapsAtPoints(1, 0, 0), TapsAtPoints(0, 1, 0), TapsAtPoints(0, 0, 1)};
+  std::array<std::array<double, kIn>, 3> rows{};
+  for (int64_t y = 0; y < kIn; ++y) {
+    for (int64_t x = 0; x < kIn; ++x) {
+      const double point = points[(y * kIn + x) * stride];
+#pragma GCC unroll 3
+      for (int tap = 0; tap < 3; ++tap) rows[tap][x] += weights[tap][y] * point;
+    }
+  }
+  for (const auto& row : rows) {
+    for (const auto& weight : weights) {
+      *g++ = static_cast<float>(std::inner_product(row.begin(), row.end(), weight.begin(), 0.0));
+    }
+  }
+}
+
 void Pack(const CPUContext& dev_ctx, const DenseTensor& filter, int /*groups*/,
           DenseTensor* packed) {
   const int64_t n = filter.dims()[0];
@@ -51,7 +74,7 @@ void Pack(const CPUContext& dev_ctx, const DenseTensor& filter, int /*groups*/,
   // The filters of a few input channels, as one matrix for each point. Training does this each
   // step.
   constexpr int64_t kChannelsAtOnce = 8;
-  const int64_t stride = (CeilDiv(kChannelsAtOnce * n, kLineFloats) | 1) * kLineFloats;
+  const int64_t stride = PointStride(kChannelsAtOnce * n);
   auto* points = scratch.Alloc<float>(kPoints * stride);
   for (int64_t first = 0; first < k; first += kChannelsAtOnce) {
     const int64_t channels = std::min(kChannelsAtOnce, k - first);
@@ -70,9 +93,7 @@ void Pack(const CPUContext& dev_ctx, const DenseTensor& filter, int /*groups*/,
 // For each point, a matrix with a row for each tile of a batch.
 struct PointMatrices {
   PointMatrices(int64_t tiles, int64_t channels)
-      : row_stride(RoundUp(channels, kLineFloats)),
-        // An odd number of lines, so that a tile's 36 points do not fall in few sets of the cache.
-        point_stride((tiles * row_stride / kLineFloats | 1) * kLineFloats) {}
+      : row_stride(RoundUp(channels, kLineFloats)), point_stride(PointStride(tiles * row_stride)) {}
 
   int64_t size() const { return kPoints * point_stride; }
 
@@ -116,6 +137,22 @@ class Tiles {
     return {std::min(kOut, height - top), std::min(kOut, width - left),
             conv_.out_channels,           out + at,
             width * conv_.out_channels,   EpilogueAt(epilogue, at, 0)};
+  }
+
+  std::array<const float*, kOut * kOut> OutputGrads(int64_t tile, const float* out_grad,
+                                                    const float* zeros) const {
+    const int64_t height = conv_.height().output;
+    const int64_t width = conv_.width().output;
+    const auto [image, top, left] = Locate(tile);
+    std::array<const float*, kOut * kOut> pixels;
+    for (int64_t i = 0; i < kOut * kOut; ++i) {
+      const int64_t y = top + i / kOut;
+      const int64_t x = left + i % kOut;
+      pixels[i] = y < height && x < width
+                      ? out_grad + ((image * height + y) * width + x) * conv_.out_channels
+                      : zeros;
+    }
+    return pixels;
   }
 
  private:
@@ -212,5 +249,59 @@ void Run(const CPUContext& dev_ctx, const ConvGeometry& conv, const float* input
 }  // namespace
 
 const ConvAlgorithm kWinogradConv = {.pack = Pack, .run = Run};
+
+// The gradient of each point's filters adds up one outer product for each tile. Batches go in turn,
+// and the threads share each, so that the order of the additions is fixed.
+void WinogradFilterGradient(const CPUContext& dev_ctx, const ConvGeometry& conv, const float* input,
+                            const float* out_grad, float* filter_grad) {
+  constexpr int64_t kFewestTiles = 64;  // To pay for transforming the filters.
+  const Tiles tiles(conv);
+  if (tiles.count() < kFewestTiles)
+    return FilterGradient(dev_ctx, conv, input, out_grad, filter_grad);
+  const int64_t k = conv.in_channels;
+  const int64_t n = conv.out_channels;
+  // Each batch goes through all the sums, so the more there are, the larger it must be.
+  const int64_t batch = simd::EvenShare(
+      tiles.count(),
+      std::clamp(2 * std::min(k, n), std::min(BatchTiles(conv), simd::kMostOuterProducts),
+                 simd::kMostOuterProducts));
+  const PointMatrices inputs(batch, k);
+  const PointMatrices grads(batch, n);
+  const int64_t sum_stride = PointStride(k * n);
+  ScratchGuard scratch(dev_ctx);
+  auto* input_points = scratch.Alloc<float>(inputs.size());
+  auto* grad_points = scratch.Alloc<float>(grads.size());
+  auto* sums = scratch.Alloc<float>(kPoints * sum_stride);
+  auto* zeros = scratch.Alloc<float>(std::max(k, n));
+  std::fill_n(zeros, std::max(k, n), 0.0F);
+
+  for (int64_t first = 0; first < tiles.count(); first += batch) {
+    const int64_t count = std::min(batch, tiles.count() - first);
+    dev_ctx.ParallelFor(count, kPoints * (k + n), [&](int64_t begin, int64_t end) {
+      for (int64_t i = begin; i < end; ++i) {
+        simd::WinogradInput(tiles.Inputs(first + i, input, zeros).data(), k,
+                            input_points + i * inputs.row_stride, inputs.point_stride);
+        simd::WinogradOutputGrad(tiles.OutputGrads(first + i, out_grad, zeros).data(), n,
+                                 grad_points + i * grads.row_stride, grads.point_stride);
+      }
+    });
+    dev_ctx.ParallelFor(kPoints, count * n * k / 8, [&](int64_t begin, int64_t end) {
+      std::array<const float*, simd::kMostOuterProducts> rows;
+      for (int64_t point = begin; point < end; ++point) {
+        for (int64_t i = 0; i < count; ++i) {
+          rows[i] = input_points + point * inputs.point_stride + i * inputs.row_stride;
+        }
+        simd::AddOuterProducts({rows.data(), count, /*segments=*/1, k, /*depthwise=*/false,
+                                grad_points + point * grads.point_stride, grads.row_stride, 0, n,
+                                sums + point * sum_stride, n, /*accumulate=*/first > 0});
+      }
+    });
+  }
+  dev_ctx.ParallelFor(k * n, 4 * kPoints, [&](int64_t begin, int64_t end) {
+    for (int64_t pair = begin; pair < end; ++pair) {
+      FilterFromPoints(sums + pair, sum_stride, filter_grad + (pair % n * k + pair / n) * 9);
+    }
+  });
+}
 
 }  // namespace skiff::phi::fused

@@ -44,6 +44,20 @@ HWY_INLINE void FromPoints(const Vector (&m)[kIn], Vector (&out)[kOut]) {
   out[3] = hn::MulAdd(odd_a, Splat(kA * kA * kA), hn::MulAdd(odd_b, Splat(kB * kB * kB), m[5]));
 }
 
+// Its transpose: the polynomial with these coefficients, at each point.
+HWY_INLINE void Evaluate(const Vector (&y)[kOut], Vector (&points)[kIn]) {
+  const Vector even_a = hn::MulAdd(y[2], Splat(kA * kA), y[0]);
+  const Vector odd_a = hn::MulAdd(y[3], Splat(kA * kA), y[1]);
+  const Vector even_b = hn::MulAdd(y[2], Splat(kB * kB), y[0]);
+  const Vector odd_b = hn::MulAdd(y[3], Splat(kB * kB), y[1]);
+  points[0] = y[0];
+  points[1] = hn::MulAdd(odd_a, Splat(kA), even_a);
+  points[2] = hn::MulAdd(odd_a, Splat(-kA), even_a);
+  points[3] = hn::MulAdd(odd_b, Splat(kB), even_b);
+  points[4] = hn::MulAdd(odd_b, Splat(-kB), even_b);
+  points[5] = y[3];
+}
+
 }  // namespace
 
 void WinogradInput(const float* const* pixels, int64_t channels, float* points,
@@ -108,6 +122,26 @@ void WinogradOutput(const float* points, int64_t point_stride, const WinogradTil
   if (!finishes) epilogue.FinishStored(tile.rows, columns * channels, tile.out, tile.row_stride);
 }
 
+void WinogradOutputGrad(const float* const* pixels, int64_t channels, float* points,
+                        int64_t point_stride) {
+  for (int64_t c = 0; c < channels; c += kLanes) {
+    Vector rows[kOut][kIn];
+    Vector line[kOut];
+    for (int y = 0; y < kOut; ++y) {
+      SKIFF_UNROLLED(int x = 0; x < kOut; ++x) line[x] = LoadVector(pixels[y * kOut + x] + c);
+      Evaluate(line, rows[y]);
+    }
+    for (int x = 0; x < kIn; ++x) {
+      SKIFF_UNROLLED(int y = 0; y < kOut; ++y) line[y] = rows[y][x];
+      Vector column[kIn];
+      Evaluate(line, column);
+      SKIFF_UNROLLED(int y = 0; y < kIn; ++y) {
+        StoreVector(column[y], points + (y * kIn + x) * point_stride + c);
+      }
+    }
+  }
+}
+
 }  // namespace skiff::phi::simd::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
@@ -116,6 +150,7 @@ namespace skiff::phi::simd {
 
 HWY_EXPORT(WinogradInput);
 HWY_EXPORT(WinogradOutput);
+HWY_EXPORT(WinogradOutputGrad);
 
 void WinogradInput(const float* const* pixels, int64_t channels, float* points,
                    int64_t point_stride) {
@@ -124,6 +159,11 @@ void WinogradInput(const float* const* pixels, int64_t channels, float* points,
 
 void WinogradOutput(const float* points, int64_t point_stride, const WinogradTile& tile) {
   HWY_DYNAMIC_DISPATCH(WinogradOutput)(points, point_stride, tile);
+}
+
+void WinogradOutputGrad(const float* const* pixels, int64_t channels, float* points,
+                        int64_t point_stride) {
+  HWY_DYNAMIC_DISPATCH(WinogradOutputGrad)(pixels, channels, points, point_stride);
 }
 
 }  // namespace skiff::phi::simd

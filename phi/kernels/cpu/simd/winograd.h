@@ -33,4 +33,8 @@ struct WinogradTile {
 
 void WinogradOutput(const float* points, int64_t point_stride, const WinogradTile& tile);
 
+// The transpose of WinogradOutput: like WinogradInput, from the gradients of a tile's 16 outputs.
+void WinogradOutputGrad(const float* const* pixels, int64_t channels, float* points,
+                        int64_t point_stride);
+
 }  // namespace skiff::phi::simd
