@@ -132,6 +132,7 @@ class RegionCutter {
   void Await(int source) {
     std::vector<int>& awaits = regions_.back().awaits;
     if (source != kNone && std::ranges::count(awaits, source) == 0) awaits.push_back(source);
+    awaited_.emplace(regions_.back().lane, source);
   }
 
   // All regions but copies keep the program's order within their lane, as arrays, messages and
@@ -159,9 +160,7 @@ class RegionCutter {
     Position& position = positions_.at(&node);
     Latest& latest = LatestOn(position.lane);
     const std::vector<int> sources = Sources(node, position.lane);
-    const auto is_awaited = [&](int source) {
-      return std::ranges::count(regions_[latest.region].awaits, source) != 0;
-    };
+    const auto is_awaited = [&](int source) { return awaited_.contains({position.lane, source}); };
     const auto is_computed = [&](const Value* value) { return latest.computed.contains(value); };
     if (!latest.open || !std::ranges::all_of(sources, is_awaited) ||
         std::ranges::any_of(ReshapeReads(step), is_computed)) {
@@ -249,6 +248,8 @@ class RegionCutter {
   std::vector<Region> regions_;
   absl::flat_hash_map<const Node*, Position> positions_;
   std::array<Latest, kLanes> latest_;
+  // What some region of a lane awaits has ended before its later ones start too.
+  absl::flat_hash_set<std::pair<Lane, int>> awaited_;
   int barrier_ = kNone;  // The latest control flow.
   // The program's latest copies off the device, which all follow one region of it...
   std::vector<int> leaving_;
