@@ -1,6 +1,8 @@
 # Each example is a program in build/bin, written as a user of the library would write it.
 add_executable(digits digits/main.cc)
 target_link_libraries(digits PRIVATE Skiff::skiff)
+add_executable(train_digits train/main.cc)
+target_link_libraries(train_digits PRIVATE Skiff::skiff)
 
 # A project of its own, which the tests build against an installed Skiff. It is named here for lint.
 skiff_add_op_library(scaled_tanh_op custom_op/scaled_tanh_op.cc)

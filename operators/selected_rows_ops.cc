@@ -1,4 +1,4 @@
-// What Paddle's training programs do with sparse gradients before they clip them.
+// Operators that only sparse gradients need.
 #include "skiff/operators/selected_rows_ops.h"
 
 namespace skiff::operators {
@@ -21,6 +21,19 @@ class GetTensorFromSelectedRowsOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
+class AllReduceRowsOpMaker : public OpProtoAndCheckerMaker {
+  void Make() override {
+    AddInput("X", "A SelectedRows. Each rank may have any number of rows.");
+    AddAttr<int>("ring_id", "The group.").SetDefault(0);
+    AddAttr<float>("scale", "Multiplies this rank's rows. With 0 it gives none.")
+        .SetDefault(1)
+        .FromTensor("ScaleTensor");
+    AddOutput("Out", "A SelectedRows with the rows of all ranks, in their order.");
+    AddComment("The sum over the ranks, of which only the named rows travel. It is Skiff's own.");
+    Communicates(framework::Communication::kCollective);
+  }
+};
+
 }  // namespace
 
 void SparseIfAllOfXAre::operator()(framework::InferVarTypeContext* ctx) const {
@@ -32,6 +45,7 @@ void SparseIfAllOfXAre::operator()(framework::InferVarTypeContext* ctx) const {
 }
 
 REGISTER_OPERATOR(merge_selected_rows, MergeSelectedRowsOpMaker, SparseIfAllOfXAre);
+REGISTER_OPERATOR(all_reduce_rows, AllReduceRowsOpMaker, SparseIfAllOfXAre);
 REGISTER_OPERATOR(get_tensor_from_selected_rows, GetTensorFromSelectedRowsOpMaker);
 
 }  // namespace skiff::operators

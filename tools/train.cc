@@ -6,6 +6,7 @@
 #include "skiff/framework/io/file.h"
 #include "skiff/framework/io/npy.h"
 #include "tools/progress.h"
+#include "tools/ranks.h"
 #include "tools/train_flags.h"
 
 namespace skiff::tools {
@@ -35,8 +36,7 @@ class Records {
         order_{samples, course.batch_size, course.shuffle, course.seed} {}
 
   void Resume() {
-    if (!fs::exists(checkpoint_)) return;
-    const std::vector<int64_t> order = trainer_.LoadCheckpoint(checkpoint_);
+    const std::vector<int64_t> order = trainer_.LoadCheckpoint(checkpoint_).value_or(order_);
     PADDLE_ENFORCE(order == order_,
                    errors::InvalidArgument(
                        "cannot resume from %s: its number of samples, --batch-size, --shuffle and "
@@ -92,33 +92,42 @@ class Records {
 };
 
 void TakeSteps(Trainer* trainer, const Course& course, framework::Batches* batches,
-               Records* records) {
+               const std::function<void()>& after_step) {
   const int64_t total = course.epochs * batches->steps_per_epoch();
-  Progress progress(trainer->steps(), total, batches->steps_per_epoch());
   while (trainer->steps() < total && stop_signal == 0) {
     if (const auto rate = course.LearningRateAt(trainer->steps(), total))
       trainer->SetLearningRate(*rate);
     trainer->Step(batches->At(trainer->steps()));
-    progress.Show(trainer->losses());
-    if (trainer->steps() < total)
-      records->SaveIfDue(trainer->steps() % batches->steps_per_epoch() == 0);
+    after_step();
   }
 }
 
 int Train(const Arguments& arguments) {
   const Course course(arguments);
-  auto [trainer, samples] = SetUpTraining(arguments);
-  framework::Batches batches(std::move(samples), course.batch_size,
+  const Ranks ranks = JoinRanks(arguments);
+  Training training = SetUpTraining(arguments);
+  Trainer* trainer = training.trainer.get();
+  framework::Batches batches(std::move(training.samples), course.batch_size,
                              course.shuffle ? std::optional<uint64_t>(course.seed) : std::nullopt);
-  Records records(trainer.get(), course, batches.samples());
+  Records records(trainer, course, batches.samples());
   if (course.resume) records.Resume();
-  StopGentlyOnSignals();
+  if (ranks.rank != 0) {
+    TakeSteps(trainer, course, &batches, [] {});
+    return EXIT_SUCCESS;
+  }
+  // A launcher signals its ranks at different steps, and soon kills them.
+  if (ranks.size == 1) StopGentlyOnSignals();
   records.Open();
   PrintLine("Training %d parameters on %d samples%s", trainer->trained_parameters().size(),
             batches.samples(),
             trainer->steps() > 0 ? phi::Format(", after step %d", trainer->steps()) : "");
   try {
-    TakeSteps(trainer.get(), course, &batches, &records);
+    const int64_t per_epoch = batches.steps_per_epoch();
+    Progress progress(trainer->steps(), course.epochs * per_epoch, per_epoch);
+    TakeSteps(trainer, course, &batches, [&] {
+      progress.Show(trainer->losses());
+      records.SaveIfDue(trainer->steps() % per_epoch == 0);
+    });
     records.Save();
   } catch (phi::EnforceNotMet& error) {
     if (trainer->steps() > 0) records.SaveLosses();

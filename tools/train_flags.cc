@@ -9,6 +9,7 @@
 #include "skiff/framework/io/npy.h"
 #include "skiff/framework/training/classifier_loss.h"
 #include "skiff/framework/training/modes.h"
+#include "tools/ranks.h"
 
 namespace skiff::tools {
 namespace {
@@ -109,6 +110,7 @@ framework::TrainerOptions OptionsOf(const Arguments& arguments) {
                                     .train_mode = arguments.Has(kTrainMode),
                                     .outputs = arguments.Values(kFetch),
                                     .seed = static_cast<uint64_t>(arguments.Count(kSeed, 0)),
+                                    .ring_id = 0,
                                     .threads = config.cpu_math_library_num_threads(),
                                     .prepare = config.prepare_options()};
   RefuseUnless(!config.place().is_host(), arguments, {kOffload}, "a --device");
@@ -132,11 +134,11 @@ framework::Model LoadUnlessOverwritten(const Arguments& arguments) {
 
 std::vector<Flag> TrainFlags() {
   return {
-      kLoss,        kLabel,      kSamples,         kBatchSize, kEpochs,       kOutputDir, kShuffle,
-      kSeed,        kResume,     kCheckpointEvery, kOptimizer, kLearningRate, kSchedule,  kWarmup,
-      kWeightDecay, kClipNorm,   kMomentum,        kNesterov,  kBeta1,        kBeta2,     kEpsilon,
-      kLazy,        kFreeze,     kTrainMode,       kFetch,     kRecompute,    kKeep,      kOffload,
-      kThreads,     kNoOptimize, kCheckNan,        kDevice,    kNoFallback};
+      kLoss,        kLabel,      kSamples,         kBatchSize, kEpochs,       kOutputDir,  kShuffle,
+      kSeed,        kResume,     kCheckpointEvery, kOptimizer, kLearningRate, kSchedule,   kWarmup,
+      kWeightDecay, kClipNorm,   kMomentum,        kNesterov,  kBeta1,        kBeta2,      kEpsilon,
+      kLazy,        kFreeze,     kTrainMode,       kFetch,     kRecompute,    kKeep,       kOffload,
+      kThreads,     kNoOptimize, kCheckNan,        kDevice,    kNoFallback,   kCommTimeout};
 }
 
 Course::Course(const Arguments& arguments)

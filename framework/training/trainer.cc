@@ -2,13 +2,16 @@
 
 #include <algorithm>
 #include <cmath>
+#include <filesystem>
 
 #include "skiff/framework/graph/variable_uses.h"
 #include "skiff/framework/io/parameters.h"
 #include "skiff/framework/program/op_variables.h"
+#include "skiff/framework/training/data_parallel.h"
 #include "skiff/framework/training/modes.h"
 #include "skiff/framework/training/training_program.h"
 #include "skiff/phi/core/device_context.h"
+#include "skiff/phi/distributed/comm_context.h"
 
 namespace skiff::framework {
 namespace {
@@ -56,6 +59,30 @@ struct Trainer::State {
     *tensor = phi::CopyTo(value, tensor->place());
   }
 
+  DenseTensor FromFirstRank(const DenseTensor& own) const {
+    if (group == nullptr) return own;
+    DenseTensor first;
+    group->Broadcast(own, 0, &first);
+    return first;
+  }
+
+  // Null if there is no such file. Only the first rank looks, since the others may be elsewhere.
+  std::optional<std::string> ReadAtFirstRank(const std::string& path) const {
+    std::optional<std::string> bytes;
+    std::error_code unreadable;
+    if ((group == nullptr || group->rank() == 0) && std::filesystem::exists(path, unreadable))
+      bytes = ReadFile(path);
+    if (group == nullptr) return bytes;
+    const int64_t size =
+        *FromFirstRank(phi::MakeTensor<int64_t>({}, {bytes ? std::ssize(*bytes) : -1}))
+             .data<int64_t>();
+    if (size < 0) return std::nullopt;
+    DenseTensor own(DataType::UINT8, {size});
+    if (bytes) std::ranges::copy(*bytes, own.data<uint8_t>());
+    const DenseTensor first = FromFirstRank(own);
+    return std::string(first.data<uint8_t>(), first.data<uint8_t>() + size);
+  }
+
   Scope SoundCopyOf(const ParameterList& parameters) const {
     Scope copy;
     for (const VarDesc* var : parameters) {
@@ -72,21 +99,17 @@ struct Trainer::State {
     for (const OpDesc& op : model.program.Block(0).AllOps()) {
       written.merge(UsesOf(model.program, op).writes);
       if (!IsOptimizerOp(op)) continue;
-      trained.push_back(op.Input("Param")[0]);
       for (const std::string& name : op.Input("LearningRate")) {
         if (model.parameters.FindVar(name) != nullptr) learning_rates.insert(name);
       }
     }
-    PADDLE_ENFORCE(!trained.empty(),
-                   errors::InvalidArgument("there is nothing to train: every parameter is frozen"));
-    std::ranges::sort(trained);
   }
 
   // Each gets memory of its own, since updates are made in place. Integers are sizes and counters,
   // which the host reads.
   void PlaceParameters(phi::Place place) {
     for (const std::string& name : model.parameters.LocalVarNames()) {
-      const DenseTensor& tensor = model.parameters.GetTensor(name);
+      const DenseTensor tensor = FromFirstRank(model.parameters.GetTensor(name));
       model.parameters.SetTensor(
           name, phi::CopyTo(tensor, phi::IsFloating(tensor.dtype()) ? place : phi::CPUPlace()));
     }
@@ -100,6 +123,8 @@ struct Trainer::State {
   std::set<std::string> written = {};
   std::set<std::string> learning_rates = {};
   std::optional<double> learning_rate = {};  // As last set.
+  phi::CommContext* group = nullptr;         // Both only with other ranks.
+  std::optional<DataParallel> parallel = {};
   std::unique_ptr<ExecutorPrepareContext> prepared = {};
   std::vector<float> losses = {};
 };
@@ -120,12 +145,21 @@ Trainer::Trainer(Model model, const TrainerOptions& options)
   std::vector<std::string> feeds;
   for (const VarDesc& input : inputs()) feeds.push_back(input.Name());
 
-  MakeTrainingProgram(options, &state_->model);
+  const std::vector<Gradient> gradients = MakeTrainingProgram(options, &state_->model);
+  for (const Gradient& gradient : gradients) state_->trained.push_back(gradient.var);
+  std::string fetch = options.loss;
+  if (options.ring_id && phi::CommContext::Get(*options.ring_id).size() > 1) {
+    state_->group = &phi::CommContext::Get(*options.ring_id);
+    const DataParallel& parallel =
+        state_->parallel.emplace(&program, options.loss, gradients, *options.ring_id);
+    feeds.push_back(parallel.share());
+    fetch = parallel.loss();
+  }
   state_->NoteWhatStepsChange();
   state_->PlaceParameters(options.prepare.place);
   state_->prepared =
       Executor(options.prepare.place, options.threads)
-          .Prepare(program, &state_->model.parameters, feeds, {options.loss}, options.prepare);
+          .Prepare(program, &state_->model.parameters, feeds, {fetch}, options.prepare);
 }
 
 Trainer::~Trainer() = default;
@@ -137,8 +171,10 @@ ExecutorPrepareContext& Trainer::prepared() { return *state_->prepared; }
 const std::vector<float>& Trainer::losses() const { return state_->losses; }
 
 float Trainer::Step(const FeedMap& batch) {
-  state_->prepared->SetSeed(phi::RandomBits(state_->options.seed, steps()));
-  const DenseTensor result = Executor::RunPreparedContext(state_->prepared.get(), batch)[0];
+  const int rank = state_->group != nullptr ? state_->group->rank() : 0;
+  state_->prepared->SetSeed(phi::RandomBits(phi::RandomBits(state_->options.seed, steps()), rank));
+  const DenseTensor result = Executor::RunPreparedContext(
+      state_->prepared.get(), state_->parallel ? state_->parallel->PartOf(batch) : batch)[0];
   PADDLE_ENFORCE_EQ(result.numel(), 1,
                     errors::InvalidArgument("the loss must be one float, but %s is %s",
                                             state_->options.loss, result));
@@ -177,9 +213,11 @@ void Trainer::SaveCheckpoint(const std::string& path, const std::vector<int64_t>
   writer.Commit();
 }
 
-std::vector<int64_t> Trainer::LoadCheckpoint(const std::string& path) {
+std::optional<std::vector<int64_t>> Trainer::LoadCheckpoint(const std::string& path) {
+  const std::optional<std::string> bytes = state_->ReadAtFirstRank(path);
+  if (!bytes) return std::nullopt;
   Scope values;
-  ByteReader reader(path);
+  ByteReader reader(*bytes, path);
   try {
     ReadCombinedParameters(CheckpointRecords(program()), &reader, &values);
   } catch (phi::EnforceNotMet& error) {

@@ -30,6 +30,9 @@ struct TrainerOptions {
   std::vector<std::string> outputs = {};
   // A step's random numbers follow from this and the step's number.
   uint64_t seed = 0;
+  // The group of processes that share each batch. Each makes the same calls with the same whole
+  // batches, but only one need save. They start from the first rank's parameters and checkpoint.
+  std::optional<int> ring_id = {};
 
   int threads = 0;  // One for each core.
   // With a device as its place, the parameters live there.
@@ -61,8 +64,8 @@ class Trainer {
   // One file, replaced atomically, with all that the next step depends on and the caller's `notes`.
   // Both this and the inference model are refused if an update has left a NaN or an infinity.
   void SaveCheckpoint(const std::string& path, const std::vector<int64_t>& notes = {}) const;
-  // Returns the notes. If it throws, nothing has changed.
-  std::vector<int64_t> LoadCheckpoint(const std::string& path);
+  // Returns the notes, or nothing if there is no such file. If it throws, nothing has changed.
+  std::optional<std::vector<int64_t>> LoadCheckpoint(const std::string& path);
 
   // The forward pass in test mode, with a copy of the present parameters.
   Model InferenceModel() const;

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "skiff/framework/program/op_variables.h"
+#include "skiff/framework/registry/grad_op_maker.h"
 #include "skiff/framework/training/modes.h"
 #include "skiff/framework/training/program_editor.h"
 
@@ -48,9 +49,21 @@ void DiscardWritesTo(const NameSet& frozen, ProgramDesc* program) {
   for (OpDesc& op : ops) RenameOutputs(divert, &op);
 }
 
+std::vector<Gradient> OwnGradients(const std::deque<OpDesc>& ops) {
+  NameSet parameters;
+  for (const OpDesc& op : ops) {
+    if (IsOptimizerOp(op)) parameters.insert(op.Input("Param")[0]);
+  }
+  PADDLE_ENFORCE(!parameters.empty(),
+                 errors::InvalidArgument("there is nothing to train: every parameter is frozen"));
+  std::vector<Gradient> gradients;
+  for (const std::string& name : parameters) gradients.push_back({name, GradVarName(name)});
+  return gradients;
+}
+
 }  // namespace
 
-void MakeTrainingProgram(const TrainerOptions& options, Model* model) {
+std::vector<Gradient> MakeTrainingProgram(const TrainerOptions& options, Model* model) {
   ProgramDesc* program = &model->program;
   std::deque<OpDesc>& ops = *program->MutableBlock(0)->MutableOps();
   const bool has_optimizer = std::ranges::any_of(ops, IsOptimizerOp);
@@ -64,17 +77,20 @@ void MakeTrainingProgram(const TrainerOptions& options, Model* model) {
   const NameSet frozen = Matching(options.frozen, model->parameters);
   if (options.train_mode) SwitchToTraining(program);
   DiscardWritesTo(frozen, program);
+  std::vector<Gradient> gradients;
   if (options.optimizer) {
     std::erase_if(ops, [](const OpDesc& op) { return RoleOf(op) != OpRole::kForward; });
-    const std::vector<Gradient> gradients =
-        AppendBackward(program, options.loss, {.no_grad_set = frozen});
+    gradients = AppendBackward(program, options.loss, {.no_grad_set = frozen});
     PADDLE_ENFORCE(!gradients.empty(),
                    errors::InvalidArgument("there is nothing to train: the loss %s depends on no "
                                            "parameter that is not frozen",
                                            options.loss));
     AppendOptimizer(model, gradients, *options.optimizer);
+  } else {
+    gradients = OwnGradients(ops);
   }
   if (options.recompute) ApplyRecompute(program, *options.recompute);
+  return gradients;
 }
 
 }  // namespace skiff::framework

@@ -1,5 +1,6 @@
 // The arithmetic that a sparse gradient meets on its way to an optimizer.
 
+#include "skiff/phi/distributed/comm_context.h"
 #include "skiff/phi/infermeta/common.h"
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/funcs/selected_rows.h"
@@ -37,6 +38,36 @@ void MultiplyKernel(const Context& dev_ctx, const SelectedRows& x, const DenseTe
                  funcs::AllocRows<T>(dev_ctx, std::ssize(x.rows()), out),
                  [factor](T element) { return element * factor; });
   std::ranges::copy(x.rows(), out->mutable_rows()->begin());
+}
+
+template <typename T, typename Context>
+void AllReduceRowsKernel(const Context& dev_ctx, const SelectedRows& x, int ring_id, float scale,
+                         SelectedRows* out) {
+  CommContext& group = dev_ctx.GetCommContext(ring_id);
+  const funcs::MergedRows<T> own(dev_ctx, x);
+  const int64_t count = scale != 0 ? std::ssize(own.rows()) : 0;
+  const int64_t width = own.width();
+  DenseTensor most = MakeTensor<int64_t>({}, {count});
+  group.AllReduce(most, ReduceType::kMax, &most);
+
+  // All parts must be equally long, so the shorter end in rows that are marked as absent.
+  constexpr int64_t kAbsent = -1;
+  DenseTensor rows(DataType::INT64, {*most.data<int64_t>()});
+  DenseTensor values(x.dtype(), {rows.numel(), width});
+  std::fill_n(std::copy_n(own.rows().begin(), count, rows.data<int64_t>()), rows.numel() - count,
+              kAbsent);
+  T* rest = std::transform(own.At(0), own.At(count), values.data<T>(),
+                           [scale](T v) { return v * scale; });
+  std::fill(rest, values.data<T>() + values.numel(), T{0});
+  group.AllGather(rows, &rows);
+  group.AllGather(values, &values);
+
+  const std::span all(rows.data<int64_t>(), rows.numel());
+  T* to = funcs::AllocRows<T>(dev_ctx, std::ssize(all) - std::ranges::count(all, kAbsent), out);
+  std::ranges::remove_copy(all, out->mutable_rows()->begin(), kAbsent);
+  for (int64_t i = 0; i < std::ssize(all); ++i) {
+    if (all[i] != kAbsent) to = std::copy_n(values.data<T>() + i * width, width, to);
+  }
 }
 
 const SelectedRows* AsRows(const MetaTensor* x) { return static_cast<const SelectedRows*>(x); }
@@ -96,6 +127,8 @@ PD_REGISTER_INFER_META_FN(merge_selected_rows, UnchangedInferMeta);
 PD_REGISTER_KERNEL(merge_selected_rows, CPU, ALL_LAYOUT, MergeKernel, float, double) {}
 PD_REGISTER_INFER_META_FN(get_tensor_from_selected_rows, GetTensorInferMeta);
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(get_tensor_from_selected_rows, CPU, ALL_LAYOUT, GetTensorKernel) {}
+PD_REGISTER_INFER_META_FN(all_reduce_rows, (UnchangedWithAttributes<int, float>));
+PD_REGISTER_KERNEL(all_reduce_rows, CPU, ALL_LAYOUT, AllReduceRowsKernel, float, double) {}
 PD_REGISTER_KERNEL(elementwise_mul, CPU, ALL_LAYOUT, MultiplyKernel, float, double) {}
 // For all dtypes, so that dense terms find their own kernel closer.
 PD_REGISTER_KERNEL_FOR_ALL_DTYPE(sum, CPU, ALL_LAYOUT, SumKernel) {}
