@@ -52,6 +52,9 @@ else()
   skiff_add_missing_package_test(libgtest-dev)
 endif()
 
+add_executable(gradients training/gradients.cc)
+target_link_libraries(gradients PRIVATE skiff)
+
 add_executable(skiff_faulty tools/faults.cc)
 target_link_libraries(skiff_faulty PRIVATE skiff_command_objects)
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "skiff/phi/core/device_context.h"
 #include "tests/support/control_flow.h"
 
 namespace skiff::testing {
