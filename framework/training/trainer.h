@@ -18,7 +18,7 @@
 namespace skiff::framework {
 
 struct TrainerOptions {
-  std::string loss;  // A variable with one element.
+  std::string loss = {};  // A variable with one element.
   // With it, the backward pass and the updates are derived. Without, the program has its own.
   std::optional<OptimizerOptions> optimizer = {};
   // Shell patterns, such as "conv*". Persistable variables that match keep their values.

@@ -79,7 +79,7 @@ class TrainTest(CommandTestCase):
         self.call(*self.words("one", *flags, "--epochs=2", batch=37))
         for epochs in (1, 2):
             words = self.words("three", *flags, f"--epochs={epochs}", "--resume", batch=37)
-            output = self.call(*words, launcher=mpirun(3)).stdout
+            output = self.call_ranks(*[words] * 3).stdout
             self.assertEqual(output.count("The trained model"), 1)
         np.testing.assert_allclose(self.losses("three"), self.losses("one"), rtol=1e-4)
 

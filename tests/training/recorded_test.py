@@ -62,13 +62,14 @@ class RecordedTrainingTest(CommandTestCase):
         error = np.abs(got[rows] - want[rows]).max()
         self.assertLessEqual(error, tolerance * np.abs(want[rows]).max(), name)
 
-    def check_training(self, case, program, flags, launcher=()):
+    def check_training(self, case, program, flags, ranks=1):
         steps = np.load(CASES / case / "steps.npz")
         inputs = [self.input(name, np.concatenate(x)) for name, x in named(steps, "in:").items()]
         if program == "forward":
             flags = [*flags, *optimizer_flags(case, steps)]
         words = [CASES / case / f"{program}.pdmodel", f"--loss={steps['loss_name']}", *inputs]
-        self.call("train", *words, "--batch-size=8", "--output-dir=out", *flags, launcher=launcher)
+        words = ["train", *words, "--batch-size=8", "--output-dir=out", *flags]
+        self.call(*words) if ranks == 1 else self.call_ranks(*[words] * ranks)
         self.assert_close(np.load(self.scratch / "out/loss.npy"), steps["loss"], 1e-5, "loss")
         final = named(steps, "final:")
         for name, got in read_like(self.scratch / "out/model.pdiparams", final).items():
@@ -105,7 +106,7 @@ class RecordedTrainingTest(CommandTestCase):
             ("transformer_encoder", "train", 3),
         ]:
             with self.subTest(case=case):
-                self.check_training(case, program, [], launcher=mpirun(ranks))
+                self.check_training(case, program, [], ranks)
 
     def classify(self, model, images):
         self.call("run", model, self.input("x", images), "--output-dir=scores")

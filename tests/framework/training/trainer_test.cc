@@ -94,7 +94,7 @@ TEST(Trainer, LearnsItsLabelsAndExportsWhatPredictsThem) {
 
 TEST(Trainer, LeavesFrozenParametersAndStatisticsAlone) {
   const auto trainer =
-      Classifier({.frozen = {"s*", "mean", "constant*", "w*"}, .train_mode = true});
+      Classifier({.frozen = {"s*", "mean", "w*"}, .train_mode = true});
   TrainUntil(2, trainer.get());
   EXPECT_EQ(trainer->trained_parameters(), Names{"head"});
   EXPECT_TRUE(TensorsMatch(trainer->Parameter("mean"), Iota({4}, 0, 0), 0));
