@@ -1,10 +1,10 @@
 #include "skiff/framework/executor/actor_system.h"
 
 #include <exception>
-#include <optional>
 #include <queue>
 
 #include "skiff/framework/executor/step.h"
+#include "skiff/phi/backends/cpu/denormals.h"
 #include "skiff/phi/core/selected_rows.h"
 
 namespace skiff::framework {
@@ -65,7 +65,14 @@ void ActorSystem::Run(const std::vector<Region>& regions, const Fire& fire) {
     if (regions[position].awaits.empty()) MakeReady(position);
   }
   while (round.under_way > 0 || (has_mail_ && !round.is_nested)) {
-    round.ready[kHost].empty() ? wake_[kHost].wait(lock) : FireNext(Lane::kHost, lock);
+    if (const std::optional<Lane> lane = LaneForCaller()) {
+      FireNext(*lane, lock);
+    } else if (round.under_way == 0 && !is_draining_) {
+      DrainOutbox(lock);
+    } else {
+      WakeLanes();
+      wake_[kHost].wait(lock);
+    }
   }
   round_ = outer;
   if (!round.error) return;
@@ -75,13 +82,34 @@ void ActorSystem::Run(const std::vector<Region>& regions, const Fire& fire) {
   std::rethrow_exception(round.error);
 }
 
+// When all that is under way is one send, receive or collective, the caller has nothing to do until
+// it ends. Doing it there saves waking a thread and being woken, which a short message would feel.
+std::optional<Lane> ActorSystem::LaneForCaller() const {
+  for (int index = 0; index < kLanes; ++index) {
+    const auto lane = static_cast<Lane>(index);
+    const bool suits = lane == Lane::kHost || (IsCommLane(lane) && round_->under_way == 1);
+    if (suits && !round_->ready[index].empty()) return lane;
+  }
+  return std::nullopt;
+}
+
+// Whoever may have made work ready calls this before it lets go of the lock.
+void ActorSystem::WakeLanes() {
+  for (int lane = 0; lane < kLanes; ++lane) {
+    const bool must_drain = lane == kSend && has_mail_ && !is_draining_;
+    if (must_drain || !round_->ready[lane].empty()) wake_[lane].notify_one();
+  }
+}
+
 void ActorSystem::Serve(Lane lane) {
   const int index = static_cast<int>(lane);
+  const phi::ScopedFlushDenormals flush;  // A reduction must not depend on which thread does it.
   Lock lock(mutex_);
   while (!stopping_) {
     if (round_ != nullptr && !round_->ready[index].empty()) {
       FireNext(lane, lock);
-    } else if (lane == Lane::kSend && has_mail_) {
+      WakeLanes();
+    } else if (lane == Lane::kSend && has_mail_ && !is_draining_) {
       DrainOutbox(lock);
     } else {
       wake_[index].wait(lock);
@@ -90,6 +118,7 @@ void ActorSystem::Serve(Lane lane) {
 }
 
 void ActorSystem::DrainOutbox(Lock& lock) {
+  is_draining_ = true;
   stop_draining_ = has_failed_.load();
   std::exception_ptr failure;
   lock.unlock();
@@ -99,6 +128,7 @@ void ActorSystem::DrainOutbox(Lock& lock) {
     failure = std::current_exception();
   }
   lock.lock();
+  is_draining_ = false;
   if (failure) Fail(*round_, failure);
   if (has_failed_) outbox_.Clear();
   has_mail_ = !outbox_.empty();
@@ -128,6 +158,7 @@ void ActorSystem::FireNext(Lane lane, Lock& lock) {
   if (!round.error) {
     const Region& region = round.regions[position];
     std::exception_ptr failure;
+    WakeLanes();
     lock.unlock();
     try {
       Work(round, position);
@@ -139,10 +170,7 @@ void ActorSystem::FireNext(Lane lane, Lock& lock) {
     }
     lock.lock();
     if (failure) Fail(round, failure);
-    if (region.lane == Lane::kSend && !outbox_.empty()) {
-      has_mail_ = true;
-      wake_[kSend].notify_one();
-    }
+    if (region.lane == Lane::kSend && !outbox_.empty()) has_mail_ = true;
     if (!round.error) Finish(region);
   }
   if (--round.under_way == 0) wake_[kHost].notify_one();
@@ -153,7 +181,6 @@ void ActorSystem::MakeReady(int position) {
   round_->ready[lane].push(position);
   ++round_->under_way;
   if (lane == kSend) stop_draining_ = true;
-  wake_[lane].notify_one();
 }
 
 void ActorSystem::Finish(const Region& region) {

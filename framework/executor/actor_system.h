@@ -6,6 +6,7 @@
 #include <exception>
 #include <functional>
 #include <mutex>
+#include <optional>
 #include <thread>
 #include <vector>
 
@@ -40,6 +41,8 @@ class ActorSystem {
   using Lock = std::unique_lock<std::mutex>;
 
   void StartThreads(const std::vector<Region>& regions);
+  std::optional<Lane> LaneForCaller() const;
+  void WakeLanes();
   void Serve(Lane lane);
   void FireNext(Lane lane, Lock& lock);
   void Work(const Round& round, int position);
@@ -61,6 +64,7 @@ class ActorSystem {
   Round* round_ = nullptr;         // That of the innermost block.
   std::vector<int> readers_left_;  // By value id.
   bool has_mail_ = false;          // The outbox may hold messages.
+  bool is_draining_ = false;
   bool stopping_ = false;
 };
 
