@@ -50,8 +50,9 @@ constexpr Flag kLazy = {"lazy", nullptr, "Adam updates only the rows of a sparse
 
 constexpr Flag kFreeze = {"freeze", "PATTERN",
                           "Leave alone the parameters that match, as in 'conv*'.", true};
-constexpr Flag kTrainMode = {"train-mode", nullptr,
-                             "Let the dropout and batch norms of an inference export train."};
+constexpr Flag kMode = {
+    "mode", "train|as-is",
+    "Of dropout and batch norms. Default: train with --label, as-is with --loss."};
 constexpr Flag kFetch = {
     "fetch", "VAR", "An output of the trained model. Default: the model's own, or the loss.", true};
 constexpr Flag kRecompute = {"recompute", nullptr, "Compute activations again, to save memory."};
@@ -104,15 +105,16 @@ std::optional<OptimizerOptions> OptimizerOf(const Arguments& arguments) {
 
 framework::TrainerOptions OptionsOf(const Arguments& arguments) {
   const Config config = MakeConfig(arguments);
-  framework::TrainerOptions options{.loss = arguments.Has(kLoss) ? arguments.Value(kLoss) : "",
-                                    .optimizer = OptimizerOf(arguments),
-                                    .frozen = arguments.Values(kFreeze),
-                                    .train_mode = arguments.Has(kTrainMode),
-                                    .outputs = arguments.Values(kFetch),
-                                    .seed = static_cast<uint64_t>(arguments.Count(kSeed, 0)),
-                                    .ring_id = 0,
-                                    .threads = config.cpu_math_library_num_threads(),
-                                    .prepare = config.prepare_options()};
+  framework::TrainerOptions options{
+      .loss = arguments.Has(kLoss) ? arguments.Value(kLoss) : "",
+      .optimizer = OptimizerOf(arguments),
+      .frozen = arguments.Values(kFreeze),
+      .train_mode = arguments.Has(kMode) ? Choice(arguments, kMode) == 0 : arguments.Has(kLabel),
+      .outputs = arguments.Values(kFetch),
+      .seed = static_cast<uint64_t>(arguments.Count(kSeed, 0)),
+      .ring_id = 0,
+      .threads = config.cpu_math_library_num_threads(),
+      .prepare = config.prepare_options()};
   RefuseUnless(!config.place().is_host(), arguments, {kOffload}, "a --device");
   if (arguments.Has(kRecompute) || arguments.Has(kKeep) || arguments.Has(kOffload)) {
     options.recompute = {arguments.Values(kKeep), arguments.Has(kOffload)};
@@ -133,12 +135,13 @@ framework::Model LoadUnlessOverwritten(const Arguments& arguments) {
 }  // namespace
 
 std::vector<Flag> TrainFlags() {
-  return {
-      kLoss,        kLabel,      kSamples,         kBatchSize, kEpochs,       kOutputDir,  kShuffle,
-      kSeed,        kResume,     kCheckpointEvery, kOptimizer, kLearningRate, kSchedule,   kWarmup,
-      kWeightDecay, kClipNorm,   kMomentum,        kNesterov,  kBeta1,        kBeta2,      kEpsilon,
-      kLazy,        kFreeze,     kTrainMode,       kFetch,     kRecompute,    kKeep,       kOffload,
-      kThreads,     kNoOptimize, kCheckNan,        kDevice,    kNoFallback,   kCommTimeout};
+  return {kLoss,      kLabel,        kSamples,    kBatchSize,  kEpochs,
+          kOutputDir, kShuffle,      kSeed,       kResume,     kCheckpointEvery,
+          kOptimizer, kLearningRate, kSchedule,   kWarmup,     kWeightDecay,
+          kClipNorm,  kMomentum,     kNesterov,   kBeta1,      kBeta2,
+          kEpsilon,   kLazy,         kFreeze,     kMode,       kFetch,
+          kRecompute, kKeep,         kOffload,    kThreads,    kNoOptimize,
+          kCheckNan,  kDevice,       kNoFallback, kCommTimeout};
 }
 
 Course::Course(const Arguments& arguments)

@@ -39,12 +39,18 @@ void RemoveUnnamedVariables(ProgramDesc* program) {
 
 }  // namespace
 
-void SwitchToTraining(ProgramDesc* program) {
-  SetWhereDeclared("is_test", false, program);
-  SetWhereDeclared("use_global_stats", false, program);
-  // Paddle 3's files give the new running statistics, such as MeanOut, to variables of their own.
+void SwitchToTraining(const std::set<std::string>& frozen, ProgramDesc* program) {
   for (OpDesc& op : *program->MutableBlock(0)->MutableOps()) {
-    for (const SlotDef& slot : ProtoOf(op).outputs) {
+    const std::vector<SlotDef>& outputs = ProtoOf(op).outputs;
+    const bool is_in_test_mode =
+        std::ranges::count(outputs, "is_test", &SlotDef::dropped_if) != 0 &&
+        op.HasAttr("is_test") && op.GetAttr("is_test").As<bool>();
+    const auto is_frozen = [&](const std::string& name) { return frozen.contains(name); };
+    if (!is_in_test_mode || std::ranges::any_of(op.Input("Scale"), is_frozen)) continue;
+    op.SetAttr("is_test", false);
+    op.RemoveAttr("use_global_stats");
+    // Paddle 3's files give the new running statistics, such as MeanOut, to variables of their own.
+    for (const SlotDef& slot : outputs) {
       if (slot.dropped_if.empty() || !slot.name.ends_with("Out")) continue;
       op.SetOutput(slot.name, op.Input(slot.name.substr(0, slot.name.size() - 3)));
     }

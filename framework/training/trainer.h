@@ -24,6 +24,7 @@ struct TrainerOptions {
   // Shell patterns, such as "conv*". Persistable variables that match keep their values.
   std::vector<std::string> frozen = {};
   // Dropout and batch norms train even where the program says is_test, as an inference export does.
+  // A batch norm whose scale is frozen does not.
   bool train_mode = false;
   std::optional<RecomputeOptions> recompute = {};
   // Of the inference model. By default the program's fetch targets, or with none the loss.

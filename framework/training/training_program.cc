@@ -75,7 +75,7 @@ std::vector<Gradient> MakeTrainingProgram(const TrainerOptions& options, Model* 
               : "the program has no optimizer operators, so it needs an optimizer and a learning "
                 "rate"));
   const NameSet frozen = Matching(options.frozen, model->parameters);
-  if (options.train_mode) SwitchToTraining(program);
+  if (options.train_mode) SwitchToTraining(frozen, program);
   DiscardWritesTo(frozen, program);
   std::vector<Gradient> gradients;
   if (options.optimizer) {

@@ -40,7 +40,7 @@ class TrainTest(CommandTestCase):
             np.testing.assert_allclose(self.losses("out"), self.losses("plain"), rtol=1e-3)
 
     def test_resumes_to_the_same_weights_after_any_signal(self):
-        flags = (*ADAM, "--epochs=40", "--shuffle", "--train-mode", "--threads=1")
+        flags = (*ADAM, "--epochs=40", "--shuffle", "--threads=1")
         self.call(*self.words("whole", *flags))
         for stop in (signal.SIGINT, signal.SIGKILL):
             words = self.words(stop.name, *flags, "--resume")
@@ -76,6 +76,7 @@ class TrainTest(CommandTestCase):
 
     def test_ranks_share_each_batch_even_where_it_has_too_few_samples(self):
         flags = ("--optimizer=momentum", "--learning-rate=0.01", "--clip-norm=2", "--shuffle")
+        flags += ("--mode=as-is",)  # Otherwise each rank has statistics of its own.
         self.call(*self.words("one", *flags, "--epochs=2", batch=37))
         for epochs in (1, 2):
             words = self.words("three", *flags, f"--epochs={epochs}", "--resume", batch=37)

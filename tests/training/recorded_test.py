@@ -121,8 +121,8 @@ class RecordedTrainingTest(CommandTestCase):
         self.assertEqual(set(swapped), {0, 1})
         np.save(self.scratch / "labels.npy", swapped[:16])
         self.call(
-            *("train", model, self.input("x", images[:16]), "--label=labels.npy", "--epochs=15"),
-            *("--batch-size=8", "--optimizer=adam", "--learning-rate=1e-3", "--output-dir=out"),
+            *("train", model, self.input("x", images[:16]), "--label=labels.npy", "--epochs=20"),
+            *("--batch-size=8", "--optimizer=momentum", "--learning-rate=0.01", "--output-dir=out"),
         )
         np.testing.assert_array_equal(self.classify("out", images), swapped)
 
@@ -139,7 +139,7 @@ class RecordedTrainingTest(CommandTestCase):
                 self.call(
                     *("train", SHARED / "models" / name, self.input(feed, images), "--epochs=4"),
                     *("--label=labels.npy", "--batch-size=2", f"--output-dir={name}"),
-                    *("--optimizer=adam", "--learning-rate=1e-5"),
+                    *("--optimizer=adam", "--learning-rate=1e-5", "--mode=as-is"),
                 )
                 losses = np.load(self.scratch / name / "loss.npy")
                 self.assertLess(losses[-1], losses[0])

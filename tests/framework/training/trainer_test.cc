@@ -93,12 +93,14 @@ TEST(Trainer, LearnsItsLabelsAndExportsWhatPredictsThem) {
 }
 
 TEST(Trainer, LeavesFrozenParametersAndStatisticsAlone) {
-  const auto trainer =
-      Classifier({.frozen = {"s*", "mean", "w*"}, .train_mode = true});
+  const auto trainer = Classifier({.frozen = {"mean", "w*"}, .train_mode = true});
   TrainUntil(2, trainer.get());
-  EXPECT_EQ(trainer->trained_parameters(), Names{"head"});
+  EXPECT_EQ(trainer->trained_parameters(), (Names{"head", "scale"}));
   EXPECT_TRUE(TensorsMatch(trainer->Parameter("mean"), Iota({4}, 0, 0), 0));
   EXPECT_FALSE(TensorsMatch(trainer->Parameter("variance"), Iota({4}, 1, 0)));
+  const auto without_norm = Classifier({.frozen = {"scale"}, .train_mode = true});
+  TrainUntil(2, without_norm.get());
+  EXPECT_TRUE(TensorsMatch(without_norm->Parameter("variance"), Iota({4}, 1, 0), 0));
   EXPECT_TRUE(Refuses([] { Classifier({.frozen = {"absent*"}}); }, "matches no parameter"));
   EXPECT_TRUE(Refuses([] { Classifier({.frozen = {"*"}}); }, "nothing to train"));
 }
