@@ -2,6 +2,7 @@
 
 #include <pthreadpool.h>
 
+#include <algorithm>
 #include <exception>
 
 #include "skiff/phi/backends/cpu/denormals.h"
@@ -25,23 +26,32 @@ void TakeOver(void* /*job*/) {}
 // Each worker's part of a job is cut again, so that a slow or interrupted core can be helped.
 constexpr int64_t kRangesPerWorker = 4;
 
+// A job ends only when every worker has seen it, so one that has no core costs each job a whole
+// time slice. Once that happens in most jobs, the caller works alone for a while.
+constexpr std::chrono::microseconds kStall(500);
+constexpr int kMostStalls = 3;  // Each job that does not stall takes one back.
+constexpr std::chrono::milliseconds kTimeAlone(200);
+
 struct Job {
   const void* body;
   CPUContext::RangeFunction call;
   int64_t count;
   int64_t threads;
   ThreadPool::Claims* claims;
+  std::atomic<std::chrono::steady_clock::time_point> work_ended = {};
   std::atomic<bool> failed = false;
   std::exception_ptr error = nullptr;
 };
 
 // Runs the ranges of one worker's part that nobody has taken: its owner from the front, and others
-// from the back. The owner so stays on the data that it wrote in the step before.
-void TakeRanges(Job& job, int64_t owner, int worker) {
+// from the back. The owner so stays on the data that it wrote in the step before. Returns whether
+// there were any.
+bool TakeRanges(Job& job, int64_t owner, int worker) {
   ThreadPool::Claims& claims = job.claims[owner];
   const int64_t ranges = job.threads * kRangesPerWorker;
-  for (int64_t next = 0; claims.taken.load(std::memory_order_relaxed) < kRangesPerWorker &&
-                         claims.taken.fetch_add(1, std::memory_order_relaxed) < kRangesPerWorker;
+  int64_t next = 0;
+  for (; claims.taken.load(std::memory_order_relaxed) < kRangesPerWorker &&
+         claims.taken.fetch_add(1, std::memory_order_relaxed) < kRangesPerWorker;
        ++next) {
     const int64_t index =
         owner == worker
@@ -52,6 +62,7 @@ void TakeRanges(Job& job, int64_t owner, int worker) {
     const int64_t end = job.count * (range + 1) / ranges;
     if (begin < end) job.call(job.body, begin, end, worker);
   }
+  return next > 0;
 }
 
 // pthreadpool does not tell a task its thread, so there is one task for each worker number. It
@@ -60,9 +71,13 @@ void Work(void* erased, size_t worker) {
   TakeOver(erased);
   Job& job = *static_cast<Job*>(erased);
   try {
+    bool has_worked = false;
     for (int64_t i = 0; i < job.threads; ++i) {
-      TakeRanges(job, (static_cast<int64_t>(worker) + i) % job.threads, static_cast<int>(worker));
+      has_worked |= TakeRanges(job, (static_cast<int64_t>(worker) + i) % job.threads,
+                               static_cast<int>(worker));
     }
+    if (has_worked)
+      job.work_ended.store(std::chrono::steady_clock::now(), std::memory_order_relaxed);
   } catch (...) {
     if (!job.failed.exchange(true)) job.error = std::current_exception();
   }
@@ -84,12 +99,25 @@ void ThreadPool::Run(int64_t count, const void* body, CPUContext::RangeFunction 
     claims.stolen.store(0, std::memory_order_relaxed);
   }
   Job job{body, call, count, threads_, claims_.data()};
-  HandOver(&job);
-  pthreadpool_parallelize_1d(pool_, Work, &job, threads_,
-                             FlushesDenormals() ? PTHREADPOOL_FLAG_DISABLE_DENORMALS : 0);
-  TakeOver(&job);
-  spinning_ = true;
+  if (!spinning_ && Clock::now() < alone_until_) {
+    Work(&job, 0);  // In the same ranges, so that the results are the same.
+  } else {
+    HandOver(&job);
+    pthreadpool_parallelize_1d(pool_, Work, &job, threads_,
+                               FlushesDenormals() ? PTHREADPOOL_FLAG_DISABLE_DENORMALS : 0);
+    TakeOver(&job);
+    spinning_ = true;
+    if (!job.error) NoteWait(job.work_ended);
+  }
   if (job.error) std::rethrow_exception(job.error);
+}
+
+void ThreadPool::NoteWait(Clock::time_point work_ended) {
+  stall_score_ = std::max(stall_score_ + (Clock::now() - work_ended > kStall ? 1 : -1), 0);
+  if (stall_score_ < kMostStalls) return;
+  Rest();
+  stall_score_ = 0;
+  alone_until_ = Clock::now() + kTimeAlone;
 }
 
 void ThreadPool::Rest() {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <atomic>
+#include <chrono>
 #include <cstdint>
 #include <vector>
 
@@ -28,10 +29,16 @@ class ThreadPool {
   void Rest();
 
  private:
+  using Clock = std::chrono::steady_clock;
+
+  void NoteWait(Clock::time_point work_ended);
+
   int threads_;
   std::vector<Claims> claims_;
   pthreadpool* pool_;
   bool spinning_ = false;
+  int stall_score_ = 0;
+  Clock::time_point alone_until_ = {};
 };
 
 }  // namespace skiff::phi
