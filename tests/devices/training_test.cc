@@ -12,7 +12,6 @@ namespace skiff::testing {
 namespace {
 
 using framework::Executor;
-using framework::Gradient;
 using framework::OpDesc;
 using framework::ProgramDesc;
 

@@ -7,6 +7,7 @@ SKIFF_ITEMS_BEGIN
 typedef PointwiseParams ChainParams;
 
 SKIFF_GENERIC T Sigmoid(T x) { return 1 / (1 + exp(-x)); }
+SKIFF_GENERIC bool IsBetween(T x, T low, T high) { return x > low && x < high; }
 
 // `saved` is the function's input, or its output where that says as much.
 SKIFF_GENERIC T Slope(int function, T alpha, T beta, T saved) {
@@ -16,11 +17,11 @@ SKIFF_GENERIC T Slope(int function, T alpha, T beta, T saved) {
     case kRelu:
       return out > 0 ? 1 : 0;
     case kClip:
-      return x > alpha && x < beta ? 1 : 0;
+      return IsBetween(x, alpha, beta) ? 1 : 0;
     case kLeakyRelu:
       return x < 0 ? alpha : 1;
     case kHardSigmoid:
-      return out > 0 && out < 1 ? alpha : 0;
+      return IsBetween(out, (T)0, (T)1) ? alpha : 0;
     case kHardSwish:
       return x > -3 ? (x < 3 ? x / 3 + (T)0.5 : 1) : 0;
     case kSigmoid:
