@@ -18,4 +18,7 @@ target_link_libraries(scaled_add_op PUBLIC Skiff::skiff)
 add_executable(op_hooks op_hooks/main.cc)
 target_link_libraries(op_hooks PRIVATE scaled_add_op)
 
+add_executable(tensor_parallel tensor_parallel/main.cc)
+target_link_libraries(tensor_parallel PRIVATE Skiff::skiff)
+
 add_subdirectory(ocr)
