@@ -106,6 +106,18 @@ foreach(folder models graphs cases)
   set_tests_properties(recorded/${folder} recorded/${folder}_unoptimized PROPERTIES RUN_SERIAL ON)
 endforeach()
 
+if(TARGET skiff_mpi)
+  set(models ocr_det_ppocrv4 ocr_rec_ppocrv4 shufflenet_v2)
+  list(TRANSFORM models PREPEND ${SKIFF_SHARED_DIR}/models/)
+  set(jobs "shm -n 2" "tcp -n 3")
+  foreach(job IN LISTS jobs)
+    string(REPLACE " -n " _ name "recorded/pipeline_${job}")
+    skiff_add_python_test(${name} ${if_present} ${SKIFF_SHARED_DIR} ${python} ${SKIFF_SHARED_DIR}/tools/check.py
+      "tests/support/mpirun.sh ${job} '$<TARGET_FILE:skiff_command>'" ${models} -- --pipeline)
+    set_tests_properties(${name} PROPERTIES RUN_SERIAL ON)
+  endforeach()
+endif()
+
 # PoCL keeps what it has compiled on disk. The unit tests come first, so that the checker's
 # processes do not all compile the same kernels at once.
 if(TARGET skiff_opencl AND GTest_FOUND)

@@ -134,4 +134,34 @@ framework::FeedMap ReadInputs(const Arguments& arguments, const InputDescs& inpu
   return ReadGivenInputs(arguments, inputs);
 }
 
+std::vector<Arguments> SplitIntoRuns(const Arguments& arguments, const InputDescs& inputs) {
+  const ValuesByInput paths = GroupByInput(arguments, kInput, inputs);
+  ValuesByInput lods = GroupByInput(arguments, kLod, inputs);
+  size_t count = 1;
+  for (const auto& [name, files] : paths) count = std::max(count, files.size());
+  if (count == 1) return {arguments};
+
+  std::vector<Arguments> runs(count);
+  for (const auto& [name, levels] : lods) {
+    const size_t files = paths.contains(name) ? paths.at(name).size() : 1;
+    PADDLE_ENFORCE_EQ(
+        levels.size() % files, 0,
+        errors::InvalidArgument("'%s' has %d files, which cannot share %d --lod evenly", name,
+                                files, levels.size()));
+    const size_t depth = levels.size() / files;
+    for (size_t i = 0; i < count * depth; ++i) {
+      runs[i / depth].flags[kLod.name].push_back(name + "=" + levels[i % levels.size()]);
+    }
+  }
+  for (const auto& [name, files] : paths) {
+    PADDLE_ENFORCE(files.size() == 1 || files.size() == count,
+                   errors::InvalidArgument("'%s' has %d files, and another input has %d", name,
+                                           files.size(), count));
+    for (size_t i = 0; i < count; ++i) {
+      runs[i].flags[kInput.name].push_back(name + "=" + files[i % files.size()]);
+    }
+  }
+  return runs;
+}
+
 }  // namespace skiff::tools

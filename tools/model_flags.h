@@ -20,6 +20,9 @@ inline constexpr Flag kDevice = {"device", "NAME[:N]",
 inline constexpr Flag kNoFallback = {"no-fallback", nullptr,
                                      "Refuse operators that the device has no kernel for."};
 
+inline constexpr Flag kPipeline = {"pipeline", nullptr,
+                                   "Cut the model into one stage for each of mpirun's ranks."};
+
 // From the operand and those of the flags above that the command has.
 Config MakeConfig(const Arguments& arguments);
 
@@ -41,5 +44,8 @@ phi::DDim FitToRank(const phi::DDim& dims, const framework::VarDesc& input);
 // From kInput and kLod. ReadInputs insists on every input of the model.
 framework::FeedMap ReadGivenInputs(const Arguments& arguments, const InputDescs& inputs);
 framework::FeedMap ReadInputs(const Arguments& arguments, const InputDescs& inputs);
+// For a command that takes successive values of an input: the arguments of each run. An input that
+// is given once serves every run. The levels of kLod are dealt out evenly, in order.
+std::vector<Arguments> SplitIntoRuns(const Arguments& arguments, const InputDescs& inputs);
 
 }  // namespace skiff::tools

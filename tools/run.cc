@@ -3,6 +3,8 @@
 
 #include "skiff/framework/io/file.h"
 #include "skiff/framework/io/npy.h"
+#include "skiff/framework/pipeline/pipeline.h"
+#include "skiff/phi/distributed/comm_context.h"
 #include "tools/model_flags.h"
 #include "tools/ranks.h"
 
@@ -47,27 +49,63 @@ std::string Summarize(const phi::DenseTensor& tensor) {
                      tensor.lod().empty() ? "" : phi::Format("  LoD %s", tensor.lod()));
 }
 
-int Run(const Arguments& arguments) {
-  Config config = MakeConfig(arguments);
-  for (const std::string& name : arguments.Values(kFetch)) config.AddFetch(name);
+// Prints them, each after `label`, and writes them into `folder` if kOutputDir is given.
+void Deliver(const Arguments& arguments, const std::vector<std::string>& names,
+             const std::vector<phi::DenseTensor>& outputs, const std::string& folder,
+             const std::string& label = "") {
+  const bool writes = arguments.Has(kOutputDir);
+  if (writes) framework::CreateFolder(outputs.empty() ? arguments.Value(kOutputDir) : folder);
+  for (size_t i = 0; i < outputs.size(); ++i) {
+    PrintLine("%s%d  %s  %s", label, i, names[i], Summarize(outputs[i]));
+    if (writes) framework::SaveNpy(phi::Format("%s/%d.npy", folder, i), outputs[i]);
+  }
+}
+
+void RunAlone(const Arguments& arguments, const Config& config) {
   Predictor predictor(config);
   for (const auto& [name, tensor] : ReadInputs(arguments, InputsOf(predictor))) {
     predictor.GetInputHandle(name)->CopyFrom(tensor);
   }
   predictor.Run();
 
-  const bool writes = arguments.Has(kOutputDir) && !predictor.GetOutputNames().empty();
+  const std::vector<std::string> names = predictor.GetOutputNames();
+  std::vector<phi::DenseTensor> outputs;
+  outputs.reserve(names.size());
+  for (const std::string& name : names) outputs.push_back(predictor.GetOutputHandle(name)->dense());
+  const bool writes = arguments.Has(kOutputDir) && !names.empty();
   const std::string folder = LeaveAndClaimFolder(writes ? arguments.Value(kOutputDir) : "");
-  if (arguments.Has(kOutputDir)) {
-    framework::CreateFolder(writes ? folder : arguments.Value(kOutputDir));
+  Deliver(arguments, names, outputs, folder, RankLabel());
+}
+
+void RunInStages(const Arguments& arguments, const Config& config) {
+  Pipeline pipeline(config);
+  if (phi::CommContext::World().rank() != 0) {
+    pipeline.Run({}, {});
+    return;
   }
-  int index = 0;
-  for (const std::string& name : predictor.GetOutputNames()) {
-    const auto output = predictor.GetOutputHandle(name);
-    PrintLine("%s%d  %s  %s", RankLabel(), index, name, Summarize(output->dense()));
-    if (writes) framework::SaveNpy(phi::Format("%s/%d.npy", folder, index), output->dense());
-    ++index;
-  }
+
+  const InputDescs inputs = pipeline.GetInputDescs();
+  const std::vector<std::string> names = pipeline.GetOutputNames();
+  const std::vector<Arguments> runs = SplitIntoRuns(arguments, inputs);
+  const std::string folder = arguments.Has(kOutputDir) ? arguments.Value(kOutputDir) : "";
+  size_t started = 0;
+  size_t ended = 0;
+  pipeline.Run(
+      [&]() -> std::optional<framework::FeedMap> {
+        if (started == runs.size()) return std::nullopt;
+        return ReadInputs(runs[started++], inputs);
+      },
+      [&](const std::vector<phi::DenseTensor>& outputs) {
+        if (runs.size() == 1) return Deliver(arguments, names, outputs, folder);
+        PrintLine("Run %d:", ended);
+        Deliver(arguments, names, outputs, phi::Format("%s/%d", folder, ended++));
+      });
+}
+
+int Run(const Arguments& arguments) {
+  Config config = MakeConfig(arguments);
+  for (const std::string& name : arguments.Values(kFetch)) config.AddFetch(name);
+  arguments.Has(kPipeline) ? RunInStages(arguments, config) : RunAlone(arguments, config);
   return EXIT_SUCCESS;
 }
 
@@ -77,7 +115,7 @@ const CommandRegistrar kRegistrar({
     .summary = "Run a model, given as a folder or a program file, on .npy files.",
     .example = "ocr_det --input x=page.npy --output-dir out",
     .flags = {kInput, kLod, kOutputDir, kFetch, kCheckNan, kThreads, kNoOptimize, kDevice,
-              kNoFallback, kCommTimeout, kRing},
+              kNoFallback, kPipeline, kCommTimeout, kRing},
     .run = Run,
 });
 

@@ -52,24 +52,43 @@ std::vector<phi::DenseTensor> MakeValues(const framework::VarDesc& input,
 
 }  // namespace
 
-Workload::Workload(Predictor* predictor, const Arguments& arguments) : predictor_(predictor) {
-  ValuesByInput shapes = GroupByInput(arguments, kShape, InputsOf(*predictor));
-  const framework::FeedMap given = ReadGivenInputs(arguments, InputsOf(*predictor));
+std::vector<framework::FeedMap> MakeTurns(const Arguments& arguments, const InputDescs& inputs) {
+  ValuesByInput shapes = GroupByInput(arguments, kShape, inputs);
+  const framework::FeedMap given = ReadGivenInputs(arguments, inputs);
   std::mt19937 engine(0);
-  for (const std::string& name : predictor->GetInputNames()) {
+  std::map<std::string, std::vector<phi::DenseTensor>> values;
+  size_t count = 1;
+  for (const framework::VarDesc& input : inputs) {
+    const std::string& name = input.Name();
     PADDLE_ENFORCE(!given.contains(name) || !shapes.contains(name),
                    errors::InvalidArgument("'%s' has both --input and --shape", name));
-    const framework::VarDesc& input = predictor->GetInputDesc(name);
-    feeds_.push_back({predictor->GetInputHandle(name),
-                      given.contains(name)
-                          ? std::vector{given.at(name)}
-                          : MakeValues(input, ChooseShapes(input, shapes[name]), &engine)});
-    turns_ = std::max(turns_, feeds_.back().values.size());
+    values[name] = given.contains(name)
+                       ? std::vector{given.at(name)}
+                       : MakeValues(input, ChooseShapes(input, shapes[name]), &engine);
+    count = std::max(count, values[name].size());
   }
-  for (const Feed& feed : feeds_) {
-    PADDLE_ENFORCE(feed.values.size() == 1 || feed.values.size() == turns_,
-                   errors::InvalidArgument("'%s' has %d shapes, and another input has %d",
-                                           feed.handle->name(), feed.values.size(), turns_));
+  std::vector<framework::FeedMap> turns(count);
+  for (const auto& [name, own] : values) {
+    PADDLE_ENFORCE(own.size() == 1 || own.size() == count,
+                   errors::InvalidArgument("'%s' has %d shapes, and another input has %d", name,
+                                           own.size(), count));
+    for (size_t turn = 0; turn < count; ++turn) turns[turn][name] = own[turn % own.size()];
+  }
+  return turns;
+}
+
+bool ShouldRepeat(size_t turns, size_t run, Clock::time_point start, double seconds) {
+  constexpr size_t kFewestRuns = 3;
+  if (turns > 1) return run < turns;
+  return run < kFewestRuns || Milliseconds(Clock::now() - start) < 1000 * seconds;
+}
+
+Workload::Workload(Predictor* predictor, const Arguments& arguments) : predictor_(predictor) {
+  const std::vector<framework::FeedMap> turns = MakeTurns(arguments, InputsOf(*predictor));
+  turns_ = turns.size();
+  for (const std::string& name : predictor->GetInputNames()) {
+    Feed& feed = feeds_.emplace_back(Feed{predictor->GetInputHandle(name), {}});
+    for (const framework::FeedMap& turn : turns) feed.values.push_back(turn.at(name));
   }
   for (const std::string& name : predictor->GetOutputNames()) {
     fetches_.push_back({predictor->GetOutputHandle(name), {}});
@@ -88,16 +107,8 @@ double Workload::Time(size_t turn) {
 }
 
 void Workload::Repeat(double seconds, const std::function<void(double)>& after_run) {
-  constexpr int kFewestRuns = 3;
-  if (turns_ > 1) {
-    for (size_t turn = 0; turn < turns_; ++turn) after_run(Time(turn));
-    return;
-  }
   const auto start = Clock::now();
-  for (int64_t run = 0; run < kFewestRuns || Milliseconds(Clock::now() - start) < 1000 * seconds;
-       ++run) {
-    after_run(Time(0));
-  }
+  for (size_t run = 0; ShouldRepeat(turns_, run, start, seconds); ++run) after_run(Time(run));
 }
 
 void Sample::Add(double figure) {

@@ -18,15 +18,21 @@ inline double Milliseconds(Clock::duration duration) {
   return std::chrono::duration<double, std::milli>(duration).count();
 }
 
+// The inputs of each turn: read from their kInput files, or else made up in each of their kShape
+// shapes.
+std::vector<framework::FeedMap> MakeTurns(const Arguments& arguments, const InputDescs& inputs);
+// Whether to start run number `run`. Each of several turns runs once, and a single one for
+// `seconds` and at least three times.
+bool ShouldRepeat(size_t turns, size_t run, Clock::time_point start, double seconds);
+
 // A predictor with inputs in one or more shapes, and somewhere to put its outputs.
 class Workload {
  public:
-  // An input is read from its kInput file, or else made up in each of its kShape shapes.
   Workload(Predictor* predictor, const Arguments& arguments);
 
   // Feeds, runs and fetches. Returns the milliseconds that it took.
   double Time(size_t turn);
-  // Runs each of several shapes once, or a single one for `seconds` and at least three times.
+  // For as long as ShouldRepeat says.
   void Repeat(double seconds, const std::function<void(double milliseconds)>& after_run);
 
  private:

@@ -39,19 +39,25 @@ void VisitRegions(const std::vector<Region>& regions, int depth, const StepVisit
 
 std::shared_ptr<const Plan> Prepare(const ProgramDesc& program, Scope* scope,
                                     const ImportOptions& import, const PrepareOptions& options) {
+  return PrepareGraph([&](Graph* graph) { ImportProgram(program, scope, import, graph); }, options);
+}
+
+std::shared_ptr<Plan> PrepareGraph(const GraphEdit& build, const PrepareOptions& options,
+                                   const GraphEdit& finish) {
   PADDLE_ENFORCE(!options.place.is_pinned(),
                  errors::InvalidArgument("%s is memory, and runs nothing", options.place));
   phi::GetAllocator(options.place);  // Loads the device's kernels, or says why there is no device.
   auto plan = std::make_shared<Plan>();
   plan->graph.device = options.place;
   plan->graph.may_fall_back = options.fallback;
-  ImportProgram(program, scope, import, &plan->graph);
+  build(&plan->graph);
   plan->check_nan = options.check_nan;
   PrepareOptions for_passes = options;
   // An operator that ran now could not be caught making a NaN.
   if (options.check_nan) for_passes.skipped_passes.emplace_back("fold_constants");
   RunPasses(for_passes, &plan->graph);
   plan->choices = KernelSelector(&plan->graph, options.preferred_layout).SelectAll();
+  if (finish) finish(&plan->graph);
   CutIntoRegions(plan.get());
   FindInPlaceStates(plan.get());
   // Now, and not on a lane's thread: how many threads a runner gets depends on the other ranks.

@@ -26,11 +26,17 @@ struct Plan {
   bool spans_places = false;
   bool check_nan = false;
   std::vector<KernelChoice> choices;
+  // Off where an earlier part of the same program has computed them, whose ranks may be unknown.
+  bool checks_feeds = true;
 };
 
 // Imports the program, runs the passes, chooses places and kernels, and cuts it into regions.
 std::shared_ptr<const Plan> Prepare(const ProgramDesc& program, Scope* scope,
                                     const ImportOptions& import, const PrepareOptions& options);
+// The same, for the graph that `build` makes. `finish` may change it once its kernels are chosen.
+using GraphEdit = std::function<void(Graph*)>;
+std::shared_ptr<Plan> PrepareGraph(const GraphEdit& build, const PrepareOptions& options,
+                                   const GraphEdit& finish = {});
 
 // In the order that numbers them: the steps of a block follow the operator that owns it.
 using StepVisitor = std::function<void(const Node& node, const Region& region, int depth)>;

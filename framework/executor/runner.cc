@@ -82,8 +82,9 @@ void Runner::Run() {
 
 void Runner::RunChecked() {
   const Graph& graph = plan_->graph;
-  for (size_t i = 0; i < graph.feeds.size(); ++i)
+  for (size_t i = 0; plan_->checks_feeds && i < graph.feeds.size(); ++i) {
     CheckAgainstPlan("input", *graph.feeds[i], feed(i));
+  }
   for (size_t i = 0; i < states_.size(); ++i) {
     if (const Value* initial = graph.states[i].initial)
       CheckAgainstPlan("weight", *initial, states_[i]);

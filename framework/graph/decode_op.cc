@@ -119,6 +119,18 @@ Names WrittenNames(const OpDesc& desc) {
   });
 }
 
+Names AttributeVariables(const OpDesc& desc) {
+  const OpInfo& info = OpInfoMap::Instance().Get(desc.Type());
+  return WithCurrentSpelling(info, desc, [&](const OpDesc& current) {
+    Names all;
+    for (const AttrDef& def : info.proto.attrs) {
+      const Names names = TensorNames(def, current);
+      all.insert(all.end(), names.begin(), names.end());
+    }
+    return all;
+  });
+}
+
 phi::MetaTensor DeclaredMeta(const VarDesc& var) {
   const VarType type = var.GetType();
   PADDLE_ENFORCE(type == VarType::DENSE_TENSOR || type == VarType::SELECTED_ROWS ||

@@ -22,6 +22,8 @@ Node DecodeOp(const OpDesc& desc, const NameResolver& names);
 
 // The variables for which DecodeOp will call `write`.
 std::vector<std::string> WrittenNames(const OpDesc& desc);
+// The variables whose elements stand in for its attributes.
+std::vector<std::string> AttributeVariables(const OpDesc& desc);
 
 // A declaration as metadata. Throws for a variable that is no tensor.
 phi::MetaTensor DeclaredMeta(const VarDesc& var);

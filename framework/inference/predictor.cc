@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "skiff/framework/executor/runner.h"
+#include "skiff/framework/inference/adapt_program.h"
 #include "skiff/framework/io/model.h"
 
 namespace skiff {
@@ -26,47 +27,6 @@ framework::Model Load(const Config& config) {
   return config.model_from_memory()
              ? framework::LoadModelFromBuffers(config.prog_file(), config.params_file())
              : framework::LoadModel(config.prog_file(), config.params_file());
-}
-
-// Some exports leave dropout in training mode, which Paddle's predictor overrides too.
-void SwitchOffRandomness(framework::ProgramDesc* program) {
-  const auto& operators = framework::OpInfoMap::Instance();
-  for (int id = 0; id < program->Size(); ++id) {
-    for (framework::OpDesc& op : *program->MutableBlock(id)->MutableOps()) {
-      if (operators.Has(op.Type()) && operators.Get(op.Type()).proto.is_random) {
-        op.SetAttr("is_test", true);
-      }
-    }
-  }
-}
-
-// Those that have the most characters in common with `wanted` at their two ends.
-std::vector<std::string> NearestNames(const framework::BlockDesc& block,
-                                      const std::string& wanted) {
-  constexpr size_t kMostNames = 5;
-  std::vector<std::string> names;
-  for (const auto& [name, var] : block.AllVars()) {
-    if (var.GetType() == framework::VarType::DENSE_TENSOR) names.push_back(name);
-  }
-  std::ranges::stable_sort(names, std::greater(), [&](const std::string& name) {
-    const auto start = std::ranges::mismatch(name, wanted).in1 - name.begin();
-    const auto end = std::mismatch(name.rbegin(), name.rend(), wanted.rbegin(), wanted.rend());
-    return std::min(start + (end.first - name.rbegin()), std::ssize(name));
-  });
-  names.resize(std::min(names.size(), kMostNames));
-  return names;
-}
-
-void AddFetch(const std::string& name, framework::ProgramDesc* program) {
-  if (program->Block(0).FindVar(name) != nullptr) return program->AddFetchTarget(name);
-  for (int block = 1; block < program->Size(); ++block) {
-    PADDLE_ENFORCE(program->Block(block).FindVar(name) == nullptr,
-                   phi::errors::InvalidArgument(
-                       "cannot fetch %s, which lasts only while block %d runs", name, block));
-  }
-  PADDLE_THROW(phi::errors::NotFound(
-      "cannot fetch %s: the model has no such variable; the nearest names are %s", name,
-      NearestNames(program->Block(0), name)));
 }
 
 size_t IndexOf(const std::vector<std::string>& names, const std::string& name, const char* kind) {
@@ -109,12 +69,11 @@ std::shared_ptr<const Predictor::Shared> Predictor::Prepare(framework::Model mod
   auto shared = std::make_shared<Shared>();
   shared->threads = config.cpu_math_library_num_threads();
   shared->input_names = model.program.GetFeedTargetNames();
-  for (const std::string& name : config.extra_fetches()) AddFetch(name, &model.program);
+  framework::AdaptForInference(config, &model.program);
   shared->output_names = model.program.GetFetchTargetNames();
   PADDLE_ENFORCE(!shared->output_names.empty() || Communicates(model.program),
                  phi::errors::InvalidArgument("the program has no fetch operator, and so no "
                                               "outputs: export it as an inference model"));
-  SwitchOffRandomness(&model.program);
   shared->plan = framework::Prepare(model.program, &model.parameters,
                                     {shared->input_names, {}, /*freeze_weights=*/true},
                                     config.prepare_options());

@@ -69,11 +69,20 @@ std::string ByteReader::ReadString(size_t size) {
 
 std::string ByteReader::Peek(size_t size) {
   std::string bytes = ReadString(std::min(size, remaining()));
-  position_ -= bytes.size();
+  Seek(position_ - bytes.size());
+  return bytes;
+}
+
+void ByteReader::Skip(size_t size) {
+  Require(size);
+  Seek(position_ + size);
+}
+
+void ByteReader::Seek(size_t position) {
+  position_ = position;
   PADDLE_ENFORCE(
       file_ == nullptr || fseeko(file_.get(), static_cast<off_t>(position_), SEEK_SET) == 0,
       SystemError("read", name_));
-  return bytes;
 }
 
 AtomicFileWriter::AtomicFileWriter(std::string path) : path_(std::move(path)) {

@@ -26,8 +26,11 @@ class ByteReader {
   std::string ReadString(size_t size);
   // Up to `size` bytes, which are left to be read again.
   std::string Peek(size_t size);
+  void Skip(size_t size);
 
  private:
+  void Seek(size_t position);
+
   std::string name_;
   std::shared_ptr<std::FILE> file_;
   const char* buffer_ = nullptr;

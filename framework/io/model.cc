@@ -4,8 +4,8 @@
 
 #include "skiff/framework/io/foreign_files.h"
 #include "skiff/framework/io/model_folder.h"
+#include "skiff/framework/io/model_parts.h"
 #include "skiff/framework/io/paddle2/export.h"
-#include "skiff/framework/io/parameters.h"
 #include "skiff/framework/io/pir/translate.h"
 #include "skiff/framework/io/protobuf.h"
 
@@ -41,27 +41,45 @@ ProgramDesc ReadProgram(ByteReader reader) {
 
 }  // namespace
 
-Model LoadModel(const std::string& path, const std::string& params_path) {
-  const std::string program_file = FindProgramFile(path);
-  Model model{ReadProgram(ByteReader(program_file)), {}};
-  const ParameterList parameters = ListParameters(model.program);
-  if (parameters.empty()) return model;
+ProgramDesc LoadProgram(const std::string& path) {
+  return ReadProgram(ByteReader(FindProgramFile(path)));
+}
+
+Scope LoadParameters(const ProgramDesc& program, const std::string& path,
+                     const std::string& params_path, const ParameterFilter& wanted) {
+  Scope scope;
+  const ParameterList parameters = ListParameters(program);
+  if (parameters.empty()) return scope;
 
   const std::string source =
-      params_path.empty() ? FindParameters(program_file, parameters) : params_path;
+      params_path.empty() ? FindParameters(FindProgramFile(path), parameters) : params_path;
   if (std::error_code ignored; fs::is_directory(source, ignored)) {
-    ReadSeparateParameters(parameters, source, &model.parameters);
+    ReadSeparateParameters(parameters, source, &scope, wanted);
   } else {
     ByteReader reader(source);
-    ReadCombinedParameters(parameters, &reader, &model.parameters);
+    ReadCombinedParameters(parameters, &reader, &scope, wanted);
   }
+  return scope;
+}
+
+Scope LoadParametersFromBuffer(const ProgramDesc& program, std::string_view params,
+                               const ParameterFilter& wanted) {
+  Scope scope;
+  ByteReader reader(params, "the buffer of parameters");
+  ReadCombinedParameters(ListParameters(program), &reader, &scope, wanted);
+  return scope;
+}
+
+Model LoadModel(const std::string& path, const std::string& params_path) {
+  const std::string program_file = FindProgramFile(path);
+  Model model{LoadProgram(program_file), {}};
+  model.parameters = LoadParameters(model.program, program_file, params_path);
   return model;
 }
 
 Model LoadModelFromBuffers(std::string_view program, std::string_view params) {
   Model model{ParseProgram(program), {}};
-  ByteReader reader(params, "the buffer of parameters");
-  ReadCombinedParameters(ListParameters(model.program), &reader, &model.parameters);
+  model.parameters = LoadParametersFromBuffer(model.program, params);
   return model;
 }
 

@@ -65,7 +65,8 @@ void CheckMatches(const phi::MetaTensor& tensor, const VarDesc& var, std::string
                      holder, tensor, var.Name(), var.GetDataType(), var.GetShape()));
 }
 
-phi::DenseTensor ReadRecord(const VarDesc& var, ByteReader* reader) try {
+phi::DenseTensor ReadRecord(const VarDesc& var, const ParameterFilter& wanted,
+                            ByteReader* reader) try {
   CheckHeader(ReadNumber<uint32_t>(reader) == kRecordVersion, *reader);
   phi::LoD lod = ReadLoD(reader);
   CheckHeader(ReadNumber<uint32_t>(reader) == kRecordVersion, *reader);
@@ -76,8 +77,14 @@ phi::DenseTensor ReadRecord(const VarDesc& var, ByteReader* reader) try {
   phi::CheckLoD(lod, meta.rank() > 0 ? meta.dims()[0] : 1);
   reader->Require(phi::MultiplyDims(meta.numel(), static_cast<int64_t>(SizeOf(meta.dtype()))));
 
-  phi::DenseTensor tensor(meta.dtype(), meta.dims());
+  phi::DenseTensor tensor;
+  tensor.share_meta(meta);
   tensor.set_lod(std::move(lod));
+  if (wanted && !wanted(var.Name(), tensor)) {
+    reader->Skip(tensor.nbytes());
+    return tensor;
+  }
+  tensor.Reserve(phi::HostAllocator(), tensor.nbytes());
   reader->Read(tensor.bytes(), tensor.nbytes());
   if (tensor.dtype() == phi::DataType::BOOL) {
     // Reading any other byte as a bool is undefined.
@@ -138,10 +145,13 @@ ParameterList ListParameters(const ProgramDesc& program) {
   return parameters;
 }
 
-void ReadCombinedParameters(const ParameterList& parameters, ByteReader* reader, Scope* scope) {
+void ReadCombinedParameters(const ParameterList& parameters, ByteReader* reader, Scope* scope,
+                            const ParameterFilter& wanted) {
   const std::string head = reader->Peek(kSignatureBytes);
   if (!parameters.empty() && !head.starts_with('\0')) RefuseForeignFile(head, reader->name());
-  for (const VarDesc* var : parameters) scope->SetTensor(var->Name(), ReadRecord(*var, reader));
+  for (const VarDesc* var : parameters) {
+    scope->SetTensor(var->Name(), ReadRecord(*var, wanted, reader));
+  }
   PADDLE_ENFORCE_EQ(
       reader->remaining(), 0U,
       errors::InvalidArgument("%s does not match the program: %d bytes follow the last parameter",
@@ -149,10 +159,10 @@ void ReadCombinedParameters(const ParameterList& parameters, ByteReader* reader,
 }
 
 void ReadSeparateParameters(const ParameterList& parameters, const std::string& folder,
-                            Scope* scope) {
+                            Scope* scope, const ParameterFilter& wanted) {
   for (const VarDesc* var : parameters) {
     ByteReader reader(SeparateFile(folder, var->Name()));
-    ReadCombinedParameters({var}, &reader, scope);
+    ReadCombinedParameters({var}, &reader, scope, wanted);
   }
 }
 

@@ -2,6 +2,7 @@
 // combined file holds them all, in the order of their variables' names.
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
@@ -12,14 +13,18 @@
 namespace skiff::framework {
 
 using ParameterList = std::vector<const VarDesc*>;
+// Whether to read a parameter's elements. If not, it gets its metadata and no memory. An empty
+// filter wants them all.
+using ParameterFilter = std::function<bool(const std::string& name, const phi::MetaTensor& meta)>;
 
 // The variables that have a record, in the order of a combined file.
 ParameterList ListParameters(const ProgramDesc& program);
 
 // These check each record against its declaration, and that the file ends with the last.
-void ReadCombinedParameters(const ParameterList& parameters, ByteReader* reader, Scope* scope);
+void ReadCombinedParameters(const ParameterList& parameters, ByteReader* reader, Scope* scope,
+                            const ParameterFilter& wanted = {});
 void ReadSeparateParameters(const ParameterList& parameters, const std::string& folder,
-                            Scope* scope);
+                            Scope* scope, const ParameterFilter& wanted = {});
 
 void WriteCombinedParameters(const ParameterList& parameters, const Scope& scope,
                              AtomicFileWriter* writer);
