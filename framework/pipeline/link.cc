@@ -4,6 +4,12 @@
 
 namespace skiff::framework {
 
+std::vector<Port> WithTensors(std::vector<Port> ports, std::vector<phi::DenseTensor>* tensors) {
+  tensors->resize(ports.size());
+  for (size_t i = 0; i < ports.size(); ++i) ports[i].tensor = &(*tensors)[i];
+  return ports;
+}
+
 Link::Link(End end, int peer, const std::vector<Port>& ports) : ports_(ports) {
   for (const Port& port : ports) {
     Value* value = graph_.NewValue(port.name);
@@ -31,6 +37,24 @@ void Link::Run() {
     steps_[i].Run(context_);
     tensor->set_layout(layout);
   }
+}
+
+Sender::Sender(int peer, std::vector<Port> ports)
+    : ports_(std::move(ports)), link_(Link::End::kSend, peer, WithTensors(ports_, &copies_)) {}
+
+void Sender::Post() {
+  Finish();
+  const phi::CPUContext host;
+  for (size_t i = 0; i < ports_.size(); ++i) phi::Copy(host, *ports_[i].tensor, &copies_[i]);
+  const phi::ActorScope posting(stop_, outbox_, /*copies=*/false, "p_send");
+  link_.Run();
+  // A transport may move a message only while its sender polls.
+  if (!outbox_.empty())
+    draining_ = std::async(std::launch::async, [this] { outbox_.Drain(0, &stop_); });
+}
+
+void Sender::Finish() {
+  if (draining_.valid()) draining_.get();
 }
 
 }  // namespace skiff::framework

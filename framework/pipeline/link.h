@@ -1,11 +1,14 @@
 #pragma once
 
+#include <atomic>
 #include <deque>
+#include <future>
 #include <string>
 #include <vector>
 
 #include "skiff/framework/executor/step.h"
 #include "skiff/phi/backends/cpu/cpu_context.h"
+#include "skiff/phi/distributed/waiting.h"
 
 namespace skiff::framework {
 
@@ -16,9 +19,11 @@ struct Port {
   phi::DenseTensor* tensor;
 };
 
-// One end of the join between two stages: a p_send or a p_recv for each port. They work on the
-// ports' own tensors and on the calling thread, so nothing is copied and no thread is woken.
-// A tensor travels in its own layout, which the ports at both ends must have.
+// The same ports, on tensors of their own, which it makes.
+std::vector<Port> WithTensors(std::vector<Port> ports, std::vector<phi::DenseTensor>* tensors);
+
+// One end of the join between two stages: a p_send or a p_recv for each port, run on the port's own
+// tensor. A tensor travels in its own layout, which the ports at both ends must have.
 class Link {
  public:
   enum class End { kSend, kReceive };
@@ -32,6 +37,27 @@ class Link {
   phi::CPUContext context_;
   Graph graph_;
   std::deque<Step> steps_;
+};
+
+// Sends while its stage goes on to the next input. If stages waited for their sends, each would
+// wait for all the transfers after it, one by one.
+class Sender {
+ public:
+  Sender(int peer, std::vector<Port> ports);
+  // Gives up on what has not gone.
+  ~Sender() { stop_ = true; }
+
+  // Finishes the last sends, and starts new ones from a copy of the ports' tensors.
+  void Post();
+  void Finish();
+
+ private:
+  std::vector<Port> ports_;
+  std::vector<phi::DenseTensor> copies_;
+  Link link_;
+  phi::Outbox outbox_;
+  std::atomic<bool> stop_ = false;
+  std::future<void> draining_;  // Last, so that its thread ends before all that it uses.
 };
 
 }  // namespace skiff::framework

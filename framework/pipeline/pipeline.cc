@@ -27,11 +27,9 @@ struct Notice {
   std::vector<int64_t> numbers = {};
 };
 
-void Send(Notice notice, int peer) {
+phi::DenseTensor Encode(Notice notice) {
   notice.numbers.push_back(notice.kind);
-  phi::CommContext::World().Send(phi::MakeTensor({std::ssize(notice.numbers)}, notice.numbers),
-                                 peer,
-                                 /*dynamic_shape=*/true);
+  return phi::MakeTensor({std::ssize(notice.numbers)}, notice.numbers);
 }
 
 Notice Receive(int peer) {
@@ -80,31 +78,23 @@ class Pipeline::Rank {
         const auto given = input->find(feed.name);
         *feed.tensor = given != input->end() ? given->second : phi::DenseTensor();
       }
-      Compute();
-      // With an input on every other rank, there is no room for this one until the oldest is out.
-      const bool is_full = under_way == size_ - 1;
-      if (is_full) Collect();
-      PassOn();
-      if (is_full) {
-        sink(outputs_);
-      } else {
-        ++under_way;
-      }
+      ComputeAndPassOn();
+      // One more, and every rank would be waiting to send.
+      if (++under_way < 2 * size_ - 1) continue;
+      sink(Collect());
+      --under_way;
     }
-    for (; under_way > 0; --under_way) {
-      Collect();
-      sink(outputs_);
-    }
+    for (; under_way > 0; --under_way) sink(Collect());
     Notice end = WithReport({Notice::kEnd});
     if (size_ == 1) return DecodeReports(end.numbers);
-    Send(end, next());
+    Tell(end);
     return DecodeReports(Receive(previous()).numbers);
   }
 
   void Follow() {
     while (true) {
       const Notice notice = Receive(previous());
-      if (notice.kind == Notice::kEnd) return Send(WithReport(notice), next());
+      if (notice.kind == Notice::kEnd) return Tell(WithReport(notice));
       if (notice.kind == Notice::kCut) {
         StartAsTold(notice.numbers);
         continue;
@@ -113,8 +103,7 @@ class Pipeline::Rank {
                      phi::errors::PreconditionNotMet(
                          "rank %d is running another pipeline than rank %d", previous(), index_));
       incoming_->Run();
-      Compute();
-      PassOn();
+      ComputeAndPassOn();
     }
   }
 
@@ -148,38 +137,48 @@ class Pipeline::Rank {
   void Start(const std::vector<int>& cuts, const std::vector<phi::DataLayout>& layouts) {
     stage_.emplace(model(), cuts, index_, layouts);
     Notice cut{Notice::kCut, {cuts.begin(), cuts.end()}};
-    for (const auto layout : stage_->fetch_layouts())
+    for (const auto layout : stage_->fetch_layouts()) {
       cut.numbers.push_back(static_cast<int>(layout));
-    if (next() != 0) Send(cut, next());
-    outputs_.resize(stage_->model_outputs().size());
+    }
+    if (next() != 0) Tell(cut);
+    const std::vector<Port> outputs = WithTensors(stage_->model_outputs(), &outputs_);
     if (size_ == 1) return;
-    std::vector<Port> ports = is_first() ? stage_->model_outputs() : stage_->feeds();
-    for (size_t i = 0; is_first() && i < ports.size(); ++i) ports[i].tensor = &outputs_[i];
-    incoming_.emplace(Link::End::kReceive, previous(), ports);
-    outgoing_.emplace(Link::End::kSend, next(), stage_->fetches());
+    incoming_.emplace(Link::End::kReceive, previous(), is_first() ? outputs : stage_->feeds());
+    std::vector<Port> sent = stage_->fetches();
+    if (next() != 0) {
+      sent.insert(sent.begin(), {"the notice", announcement_.dtype(), &announcement_});
+    }
+    outgoing_.emplace(next(), std::move(sent));
   }
 
-  void Compute() {
+  void Tell(const Notice& notice) {
+    if (outgoing_) outgoing_->Finish();
+    phi::CommContext::World().Send(Encode(notice), next(), /*dynamic_shape=*/true);
+  }
+
+  void ComputeAndPassOn() {
     const auto start = Clock::now();
     stage_->Run();
     busy_ += Clock::now() - start;
+    if (outgoing_) outgoing_->Post();
   }
 
-  void PassOn() {
-    if (next() != 0) Send({Notice::kInput}, next());
-    if (size_ > 1) outgoing_->Run();
-  }
-
-  void Collect() {
-    if (size_ > 1) return incoming_->Run();
-    for (size_t i = 0; i < outputs_.size(); ++i) outputs_[i] = *stage_->fetches()[i].tensor;
+  // The outputs of the oldest input.
+  const std::vector<phi::DenseTensor>& Collect() {
+    if (incoming_) {
+      incoming_->Run();
+    } else {
+      for (size_t i = 0; i < outputs_.size(); ++i) outputs_[i] = *stage_->fetches()[i].tensor;
+    }
+    return outputs_;
   }
 
   Notice WithReport(Notice end) {
     int64_t sent = 0;
     if (outgoing_) {
-      for (const Port& port : stage_->fetches())
+      for (const Port& port : stage_->fetches()) {
         sent += static_cast<int64_t>(port.tensor->nbytes());
+      }
     }
     end.numbers.insert(end.numbers.end(),
                        {stage_ ? stage_->operators() : 0, stage_ ? stage_->weight_bytes() : 0, sent,
@@ -193,7 +192,8 @@ class Pipeline::Rank {
   std::optional<framework::ModelOutline> model_;
   std::optional<framework::Stage> stage_;
   std::optional<Link> incoming_;
-  std::optional<Link> outgoing_;
+  phi::DenseTensor announcement_ = Encode({Notice::kInput});
+  std::optional<framework::Sender> outgoing_;
   std::vector<phi::DenseTensor> outputs_;
   std::chrono::nanoseconds busy_{};
 };

@@ -42,8 +42,9 @@ class Pipeline {
   std::vector<std::string> GetOutputNames() const;
 
   // Every rank calls it, and it returns when all that the source gave has reached the sink. Only
-  // rank 0 needs those two, and gets the reports, one for each rank. Several inputs are under way
-  // at once, each whole. The model is cut for the shapes of the first input ever, and stays so.
+  // rank 0 needs those two, and gets the reports, one for each rank. Up to 2 * ranks - 1 inputs are
+  // under way at once, each whole. The model is cut for the shapes of the first input ever, and
+  // stays so.
   std::vector<StageReport> Run(const Source& source, const Sink& sink);
 
  private:

@@ -20,14 +20,14 @@ class PipelineTest(CommandTestCase):
         np.testing.assert_allclose(got, wanted, atol=1e-6)
 
     def test_successive_inputs_give_what_one_process_does_for_each(self):
-        inputs = [self.images(count) for count in (64, 1, 200, 0, 3, 2)]
+        inputs = [self.images(count) for count in (64, 1, 900, 0, 800, 700, 3, 900, 2)]
         for number, given in enumerate(inputs):
             self.call("run", DIGITS, given, f"--output-dir=alone{number}")
         for ranks, link in [(2, "tcp"), (3, "shm"), (4, "tcp")]:
             folder = f"piped{ranks}"
             done = self.piped(ranks, "run", DIGITS, *inputs, "--output-dir", folder, link=link)
-            self.assertEqual(done.stdout.splitlines()[::2], [f"Run {i}:" for i in range(6)])
-            for number in range(6):
+            self.assertEqual(done.stdout.splitlines()[::2], [f"Run {i}:" for i in range(9)])
+            for number in range(9):
                 self.assert_same_output(f"{folder}/{number}", f"alone{number}")
 
     def sequences(self):
@@ -66,8 +66,9 @@ class PipelineTest(CommandTestCase):
     def test_a_bad_input_or_a_fault_in_a_later_stage_ends_the_job(self):
         self.assertIn("--input is missing", self.piped(2, "run", DIGITS, status=1).stderr)
         wide = self.input("image", np.zeros((1, 1, 8, 32), np.float32))
+        others = [self.images(900)] * 6
         alone = self.call("run", DIGITS, wide, status=1).stderr
-        done = self.piped(3, "run", DIGITS, self.images(64), wide, status=1)
+        done = self.piped(3, "run", DIGITS, *others, wide, *others, status=1)
         self.assertIn(alone.splitlines()[0].removeprefix("skiff: "), done.stderr)
 
     def test_bench_shows_that_each_rank_has_a_part_of_the_model(self):
