@@ -21,7 +21,7 @@ CommContext& JoinInTime() {
   const auto timeout = CommContext::timeout();
   if (phi::LaunchedRanks() == 1 || timeout.count() == 0) return CommContext::World();
   // A short timeout is meant for messages: a healthy start takes seconds on a busy machine.
-  constexpr double kShortest = 30;
+  constexpr double kShortest = 10;
   constexpr double kLongest = 1e6;
   const std::chrono::duration<double> limit(std::clamp(timeout.count(), kShortest, kLongest));
   std::future<void> watchdog;
@@ -32,7 +32,10 @@ CommContext& JoinInTime() {
                  phi::LaunchedRanks(), limit.count());
     std::_Exit(EXIT_FAILURE);
   });
-  return CommContext::World();
+  CommContext::SetTimeout(limit);
+  CommContext& world = CommContext::World();
+  CommContext::SetTimeout(timeout);
+  return world;
 }
 
 void MakeRing(const std::string& word, CommContext& world) {

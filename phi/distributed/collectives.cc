@@ -105,8 +105,10 @@ DenseTensor Widen(const DenseTensor& x, DataType working, bool logical) {
 // `out` may be `wide`.
 void Narrow(const DenseTensor& wide, int divisor, DenseTensor* out) {
   VisitPair(out->dtype(), wide.dtype(), [&]<typename T, typename W>() {
-    std::transform(wide.data<W>(), wide.data<W>() + wide.numel(), out->data<T>(),
-                   [&](W value) { return static_cast<T>(value / static_cast<W>(divisor)); });
+    std::transform(wide.data<W>(), wide.data<W>() + wide.numel(), out->data<T>(), [&](W value) {
+      const W quotient = value / static_cast<W>(divisor);
+      return static_cast<T>(quotient);
+    });
   });
 }
 

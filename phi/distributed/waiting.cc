@@ -20,6 +20,14 @@ constexpr double kSlowLink = 10e6;
 std::atomic<double> timeout_seconds = 300;
 thread_local const ActorScope* current_scope = nullptr;
 
+// For the memory of an abandoned transfer, which the transport or a peer may still use at any time.
+void KeepForEver(const std::vector<std::shared_ptr<void>>& memory) {
+  static std::mutex mutex;
+  static auto* kept = new std::vector<std::shared_ptr<void>>;
+  const std::lock_guard lock(mutex);
+  kept->insert(kept->end(), memory.begin(), memory.end());
+}
+
 }  // namespace
 
 void CommContext::SetTimeout(Seconds timeout) {
@@ -53,11 +61,7 @@ void Patience::Pause() const {
 InFlight::~InFlight() {
   if (parts_.empty()) return;
   channel_.Break(call_ + " was cut short");
-  // The library, or a peer through it, may still use this memory at any time.
-  static std::mutex mutex;
-  static auto* abandoned = new std::vector<std::shared_ptr<void>>;
-  const std::lock_guard lock(mutex);
-  abandoned->insert(abandoned->end(), held_.begin(), held_.end());
+  KeepForEver(held_);
 }
 
 void InFlight::Add(Transport::Started transfer, int peer, size_t engages) {

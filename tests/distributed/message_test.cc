@@ -12,7 +12,8 @@ namespace {
 // Different on each rank, and exact in every dtype.
 DenseTensor Message(int rank, const DDim& dims, DataType dtype = DataType::FLOAT32) {
   DenseTensor message(dtype, dims);
-  for (int64_t i = 0; i < message.numel(); ++i) phi::SetElement((i + 7 * rank) % 101, i, &message);
+  for (int64_t i = 0; i < message.numel(); ++i)
+    phi::SetElement((i + int64_t{7} * rank) % 101, i, &message);
   return message;
 }
 
