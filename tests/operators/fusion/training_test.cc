@@ -69,8 +69,8 @@ TEST(Training, TunedConvolutionGradientsMatchThePlainOnesOnRandomShapes) {
     const bool transposed = turn % 4 == 3;
     const bool depthwise = turn % 3 == 0;
     const int groups = depthwise ? pick({3, 16, 21}) : pick({1, 1, 2});
-    const int inputs = depthwise ? 1 : pick({1, 3, 16, 19});
-    const int outputs = depthwise ? 1 : pick({1, 8, 17, 35});
+    const int64_t inputs = depthwise ? 1 : pick({1, 3, 16, 19});
+    const int64_t outputs = depthwise ? 1 : pick({1, 8, 17, 35});
     const int window = pick({1, 2, 3, 3, 5});
     const DDim filter = {groups * (transposed ? inputs : outputs), transposed ? outputs : inputs,
                          pick({window, window, 1}), window};
