@@ -51,14 +51,14 @@ def run_paddle(python: Path, network: Network, folder: Path) -> Any:
     return json.loads(run(python, script, network.name, folder, BATCH_SIZE, steps).splitlines()[-1])
 
 
-def time_skiff(skiff: Path, folder: Path, loss: str, epochs: int) -> tuple[float, list[float]]:
+def time_skiff(skiff: list[str], folder: Path, loss: str, epochs: int) -> tuple[float, list[float]]:
     """The seconds that the whole command takes, and its losses."""
     with tempfile.TemporaryDirectory() as output:
         flags = ["--loss", loss, "--batch-size", BATCH_SIZE, "--epochs", epochs, "--threads", 1]
         for name in ("x", "label"):
             flags += ["--input", f"{name}={folder / name}.npy"]
         start = time.perf_counter()
-        run(skiff, "train", folder / "train.pdmodel", *flags, "--output-dir", output)
+        run(*skiff, "train", folder / "train.pdmodel", *flags, "--output-dir", output)
         return time.perf_counter() - start, np.load(Path(output) / "loss.npy").tolist()
 
 
@@ -79,8 +79,8 @@ def race(options: argparse.Namespace, network: Network, folder: Path) -> dict[st
         if loss is None:
             raise RuntimeError("one --paddle must be Paddle 2, which writes the program")
         # The difference leaves out loading and saving, as Paddle's time does.
-        short_runs.append(time_skiff(options.skiff, folder, loss, 1)[0])
-        seconds, losses = time_skiff(options.skiff, folder, loss, 1 + network.timed_epochs)
+        short_runs.append(time_skiff([options.skiff], folder, loss, 1)[0])
+        seconds, losses = time_skiff([options.skiff], folder, loss, 1 + network.timed_epochs)
         long_runs.append(seconds)
         for report in reports:
             check_losses(losses, report)
@@ -91,7 +91,7 @@ def race(options: argparse.Namespace, network: Network, folder: Path) -> dict[st
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--skiff", type=Path, required=True, help="the command")
+    parser.add_argument("--skiff", required=True, help="the command")
     parser.add_argument(
         "--paddle", type=Path, action="append", required=True, help="a Python with Paddle; repeats"
     )
