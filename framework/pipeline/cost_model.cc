@@ -85,7 +85,29 @@ bool IsShapeArithmetic(const Node& node) {
          std::ranges::all_of(node.Writes(), is_small);
 }
 
-double Seconds(const Node& node) {
+// Gives the outputs their real dims, or else a guess. Returns whether InferMeta has accepted the
+// arguments, which kernels and counts of flops take on trust.
+bool InferRealMeta(const Node& node) {
+  const Values outputs = node.Writes();
+  std::vector<phi::MetaTensor> before;
+  for (const Value* output : outputs) before.push_back(output->meta);
+  const auto has_dtype = [](const Value* value) {
+    return value->meta.dtype() != phi::DataType::UNDEFINED;
+  };
+  bool accepted = std::ranges::all_of(node.Reads(), has_dtype) &&
+                  std::ranges::all_of(node.AttrReads(), &Value::is_constant);
+  try {
+    InferStaticMeta(node);
+  } catch (const phi::EnforceNotMet&) {
+    // A wrong guess, or a fault that the run will report.
+    for (size_t i = 0; i < outputs.size(); ++i) outputs[i]->meta = before[i];
+    accepted = false;
+  }
+  GuessUnknownDims(node);
+  return accepted;
+}
+
+double Seconds(const Node& node, bool may_count_flops) {
   double written = 0;
   double flops = 0;
   for (size_t slot = 0; slot < node.outputs.size(); ++slot) {
@@ -95,7 +117,7 @@ double Seconds(const Node& node) {
       flops += Elements(output->meta);
     }
   }
-  const auto count_flops = node.proto().count_flops;
+  const auto count_flops = may_count_flops ? node.proto().count_flops : nullptr;
   OperatorCall call = node.BindMeta();
   if (count_flops != nullptr) flops = count_flops(OperatorContext(&call));
   double read = 0;
@@ -118,16 +140,15 @@ std::vector<double> Rehearse(const std::vector<Node*>& nodes,
   for (size_t i = 0; i < nodes.size(); ++i) {
     Node* node = nodes[i];
     try {
-      InferStaticMeta(*node);
-      GuessUnknownDims(*node);
-      if (!IsShapeArithmetic(*node)) {
-        seconds[i] = Seconds(*node);
+      const bool accepted = InferRealMeta(*node);
+      if (!accepted || !IsShapeArithmetic(*node)) {
+        seconds[i] = Seconds(*node, accepted);
         continue;
       }
       for (Value* input : node->Reads()) input->constant.share_meta(input->meta);
       selector.Fold(node);
     } catch (const phi::EnforceNotMet&) {
-      // A wrong guess, or a fault that the run will report.
+      // The arithmetic has failed, or a guessed size overflows.
       for (Value* output : node->Writes()) output->constant = {};
     }
   }

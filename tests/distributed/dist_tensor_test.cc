@@ -178,7 +178,7 @@ TEST(Reshard, GoesBetweenMeshesThatOverlapOrNot) {
     ExpectEveryReshard({5, 3}, from, to, {ReduceType::kSum, ReduceType::kMin});
   }
   Ints rotated = all;
-  std::ranges::rotate(rotated, rotated.begin() + 1);
+  std::rotate(rotated.begin(), rotated.begin() + 1, rotated.end());
   ExpectEveryReshard({5}, grid, {grid.shape(), rotated}, {ReduceType::kSum, ReduceType::kMin});
 }
 

@@ -200,13 +200,13 @@ TEST_F(PipelineTest, LeavesStagesEmptyWhenThereAreTooFewOperators) {
 
 TEST_F(PipelineTest, NamesAFaultyOperatorByItsPlaceInTheWholeProgram) {
   const auto x = p.Unary("exp", p.Input("x", 2));
-  p.Fetch(p.Binary("matmul_v2", x, p.Weight({3, 2})));
+  p.Fetch(p.Binary("matmul_v2", p.Binary("matmul_v2", x, p.Weight({3, 2})), p.Weight({2, 2})));
   const ModelOutline model(Save());
   const DenseTensor input = Random({1, 4}, 9);
-  EXPECT_EQ(framework::EstimateCosts(model, {input}).nodes.size(), 2U);
-  Stages stages = Cut(model, {0, 1, 2});
+  EXPECT_EQ(framework::EstimateCosts(model, {input}).nodes.size(), 3U);
+  Stages stages = Cut(model, {0, 1, 3});
   EXPECT_TRUE(Refuses([&] { RunInTurn(&stages, {{"x", input}}); }, R"(\(block 0, operator 2\))"));
-  EXPECT_TRUE(Refuses([&] { Cut(model, {0, 1, 3}); }, "must be given the same model"));
+  EXPECT_TRUE(Refuses([&] { Cut(model, {0, 1, 4}); }, "must be given the same model"));
 }
 
 TEST_F(PipelineTest, IsOneStageWithoutALauncher) {
