@@ -59,7 +59,7 @@ class PluginTest(CommandTestCase):
             plan = self.output("inspect", DIGITS, "--plan", PLUGIN)
             optimized = self.result(*run, PLUGIN)
             plain = self.result(*run, PLUGIN, "--no-optimize")
-        self.assertEqual(len(re.findall(r" relu +\(CPU, ALL_LAYOUT", plan)), 2)
+        self.assertEqual(len(re.findall(r" cpu +relu +\(CPU, ALL_LAYOUT", plan)), 2)
         self.assertIn("fused_conv2d", plan)
         np.testing.assert_allclose(optimized, plain, atol=1e-5)
         self.assertGreater(abs(optimized - usual).max(), 0.1)
