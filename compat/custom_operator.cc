@@ -231,8 +231,8 @@ void Deliver(const phi::DeviceContext& dev_ctx, const Invocation& call, size_t s
   const MetaTensor* like = call.Like(slot, position);
   auto* out = static_cast<DenseTensor*>(call.outputs[slot][position]);
   const auto check = [&](bool holds, std::string_view format, const auto&... args) {
-    PADDLE_ENFORCE(holds, errors::InvalidArgument("%s gave %s", op.kernel.description,
-                                                  phi::Format(format, args...)));
+    PADDLE_ENFORCE(holds, errors::PreconditionNotMet("%s gave %s", op.kernel.description,
+                                                     phi::Format(format, args...)));
   };
   const auto resize = [&](const DDim& dims) {
     out->Resize(dims);

@@ -1,5 +1,6 @@
 // Operators that write the elements which another tensor picks. Indices are as for gathering, and
 // of several writes to one place the last wins.
+#include "skiff/framework/testing/precondition.h"
 #include "skiff/operators/common.h"
 #include "skiff/phi/infermeta/scatter.h"
 
@@ -92,6 +93,8 @@ REGISTER_OPERATOR(put_along_axis, PutAlongAxisOpMaker);
 REGISTER_OPERATOR(index_put, IndexPutOpMaker);
 
 REGISTER_OPERATOR(scatter_grad, ScatterGradOpMaker);
+// As in Paddle, an update that a later one overwrites still gets a gradient.
+REGISTER_PRECONDITION(scatter, Ids, kDistinctIndices);
 REGISTER_OPERATOR(scatter_nd_add_grad, ScatterGradOpMaker);
 
 }  // namespace skiff::operators

@@ -1,3 +1,4 @@
+#include "skiff/framework/testing/precondition.h"
 #include "skiff/operators/common.h"
 #include "skiff/operators/flops.h"
 #include "skiff/operators/grad_op_makers.h"
@@ -59,5 +60,7 @@ REGISTER_OPERATOR(softmax_with_cross_entropy, SoftmaxWithCrossEntropyOpMaker);
 REGISTER_OPERATOR(softmax_grad, GradFromOutputOpMaker);
 REGISTER_OPERATOR(log_softmax_grad, GradFromOutputOpMaker);
 REGISTER_OPERATOR(softmax_with_cross_entropy_grad, SoftmaxWithCrossEntropyGradOpMaker);
+// As in Paddle, the gradient takes soft labels to sum to 1.
+REGISTER_PRECONDITION(softmax_with_cross_entropy, Label, kDistribution);
 
 }  // namespace skiff::operators

@@ -63,6 +63,12 @@ target_compile_options(varied_plugin PRIVATE -O0)
 set_target_properties(varied_plugin PROPERTIES
   LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tests)
 
+add_library(buggy_ops MODULE tools/buggy_ops.cc)
+set_target_properties(buggy_ops PROPERTIES PREFIX ""
+  LIBRARY_OUTPUT_DIRECTORY ${CMAKE_LIBRARY_OUTPUT_DIRECTORY}/tests)
+target_compile_options(buggy_ops PRIVATE -O0)
+target_link_libraries(buggy_ops PRIVATE skiff)
+
 if(NOT python)
   skiff_add_missing_package_test(python3-numpy)
   return()

@@ -73,7 +73,7 @@ void PrintPlan(const std::vector<StepInfo>& steps) {
   Table rows = {{"step", "actor", "place", "operator", "kernel key", "variables"}};
   int copies = 0;
   for (const StepInfo& step : steps) {
-    const bool has_kernel = step.key != phi::KernelKey() || step.copied_from;
+    const bool has_kernel = !step.explanation.empty();
     rows.push_back({phi::Print(rows.size() - 1), phi::Print(step.actor), Where(step),
                     std::string(size_t{2} * step.depth, ' ') + step.type,
                     has_kernel ? ToString(step.key) : "",

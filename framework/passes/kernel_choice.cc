@@ -26,7 +26,8 @@ template <typename Predicate>
 std::string InputThat(const Node& node, const Predicate& is_so) {
   for (size_t i = 0; i < node.inputs.size(); ++i) {
     for (const Value* input : node.inputs[i]) {
-      if (is_so(*input)) return node.proto().inputs[i].name + " = " + input->name;
+      const Value& found = BeforeTransforms(*input);
+      if (is_so(found)) return node.proto().inputs[i].name + " = " + found.name;
     }
   }
   return "";
@@ -36,15 +37,13 @@ std::string WhyAsked(const Node& node, const KernelKey& asked) {
   Phrases reasons;
   if (node.why_on_host != nullptr)
     reasons.push_back(phi::Format("the host (%s)", node.why_on_host));
-  const std::string channels_last = InputThat(node, [](const Value& input) {
-    return BeforeTransforms(input).meta.layout() == DataLayout::NHWC;
-  });
+  const std::string channels_last =
+      InputThat(node, [](const Value& input) { return input.meta.layout() == DataLayout::NHWC; });
   if (asked.layout() == DataLayout::NHWC && !channels_last.empty()) {
     reasons.push_back("the layout of " + channels_last);
   }
-  const std::string typed = InputThat(node, [&](const Value& input) {
-    return BeforeTransforms(input).meta.dtype() == asked.dtype();
-  });
+  const std::string typed =
+      InputThat(node, [&](const Value& input) { return input.meta.dtype() == asked.dtype(); });
   if (!typed.empty()) reasons.push_back("the dtype of " + typed);
   return reasons.empty() ? "" : ": " + absl::StrJoin(reasons, ", and ");
 }
@@ -56,7 +55,7 @@ std::string WhyChosen(const KernelKey& chosen, const KernelKey& asked) {
     reasons.push_back(phi::Format("none for this dtype is %s", asked.layout()));
   }
   if (chosen.dtype() != asked.dtype()) reasons.emplace_back("it serves every dtype");
-  return reasons.empty() ? "an exact match" : "the closest: " + absl::StrJoin(reasons, ", and ");
+  return reasons.empty() ? "an exact match" : "the closest: " + absl::StrJoin(reasons, "; ");
 }
 
 // "(CPU, NHWC, float32 float64), (opencl, NHWC, float32)".

@@ -2,6 +2,7 @@
 
 #include <regex.h>
 
+#include <algorithm>
 #include <random>
 
 #include "skiff/framework/executor/elements.h"
@@ -45,6 +46,10 @@ DenseTensor Random(const DDim& dims, int seed, float low, float high) {
 DenseTensor Converted(const DenseTensor& tensor, DataType dtype) {
   DenseTensor result(dtype, tensor.dims());
   result.set_lod(tensor.lod());
+  if (dtype == tensor.dtype() && tensor.place().is_host()) {
+    std::copy_n(tensor.bytes(), tensor.nbytes(), result.bytes());
+    return result;
+  }
   for (int64_t i = 0; i < tensor.numel(); ++i) SetElement(GetElement(tensor, i), i, &result);
   return result;
 }

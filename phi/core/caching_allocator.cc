@@ -2,8 +2,10 @@
 
 #include <algorithm>
 #include <bit>
+#include <utility>
 
 #include "skiff/phi/common/enforce.h"
+#include "skiff/phi/core/host_allocation_hook.h"
 
 namespace skiff::phi {
 namespace {
@@ -12,11 +14,23 @@ namespace {
 constexpr size_t kLargestRequest = SIZE_MAX >> 8;
 constexpr size_t kSmallestCachedBlock = 512;
 
+thread_local const HostAllocationHook::Allocate* hook = nullptr;
+
 }  // namespace
+
+HostAllocationHook::HostAllocationHook(Allocate allocate)
+    : allocate_(std::move(allocate)),
+      outer_(std::exchange(hook, allocate_ ? &allocate_ : nullptr)) {}
+
+HostAllocationHook::~HostAllocationHook() { hook = outer_; }
 
 std::shared_ptr<void> CachingAllocator::Allocate(size_t bytes) {
   PADDLE_ENFORCE_LE(bytes, kLargestRequest,
                     errors::ResourceExhausted("cannot allocate %d bytes on %s", bytes, place()));
+  if (const auto* allocate = hook; allocate != nullptr && place() == CPUPlace()) {
+    const HostAllocationHook none(nullptr);
+    return (*allocate)(bytes);
+  }
   const Block block = Take(BlockSize(bytes));
   return {block.memory, [this, block](void* /*memory*/) { Give(block); }};
 }

@@ -90,6 +90,8 @@ void InstanceNormInferMeta(const MetaTensor& x, const MetaTensor* scale, const M
                            float /*epsilon*/, MetaTensor* y, MetaTensor* saved_mean,
                            MetaTensor* saved_variance) {
   CheckPerChannel(x, scale, bias, DataFormat::kChannelsFirst);
+  // The gradient of Bias takes its shape from Scale.
+  if (scale != nullptr && bias != nullptr) CheckDims("Bias", *bias, scale->dims());
   y->share_meta(x);
   SetMeta(saved_mean, x.dtype(), {x.dims().Product(0, 2)});
   SetMeta(saved_variance, x.dtype(), {x.dims().Product(0, 2)});
