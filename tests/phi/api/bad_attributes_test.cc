@@ -99,6 +99,8 @@ TEST(EagerCall, RefusesAttributesThatNoProgramCouldHoldAndSurvivesTheRest) {
     if (proto.attrs.empty() || phi::KernelFactory::Instance().Kernels(proto.kernel_name).empty()) {
       continue;
     }
+    // A receive would wait for a message that nobody sends.
+    if (proto.communication == framework::Communication::kReceive) continue;
     for (int draw = 0; draw < kDrawsPerOperator; ++draw) {
       const int rank = dice.OneOf<int>({1, 2, 3, 4, 4, 4, 5});
       EagerSlots inputs(proto.inputs.size());
