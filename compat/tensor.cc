@@ -6,6 +6,7 @@
 #include "skiff/compat/paddle/checks.h"
 #include "skiff/compat/paddle/functions.h"
 #include "skiff/compat/tensor_impl.h"
+#include "skiff/phi/core/host_allocation_hook.h"
 #include "skiff/phi/core/strides.h"
 
 std::ostream& skiff::phi::operator<<(std::ostream& stream, const DDim& dims) {
@@ -164,7 +165,8 @@ const void* Tensor::Read(DataType wanted) const {
 }
 
 void* Tensor::Write(DataType wanted) {
-  if (initialized()) impl_->buffer->Own();
+  // Paddle makes no such copy, so the operator test must see a write that would change an input.
+  if (initialized() && !phi::HostAllocationHook::IsInstalled()) impl_->buffer->Own();
   return const_cast<void*>(Read(wanted));
 }
 

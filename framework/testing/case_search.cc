@@ -1,7 +1,7 @@
 #include "skiff/framework/testing/case_search.h"
 
 #include <algorithm>
-#include <cmath>
+
 #include <set>
 
 #include "absl/strings/ascii.h"
@@ -16,7 +16,6 @@ namespace {
 
 using framework::AttrDef;
 using framework::Attribute;
-using phi::AttrType;
 
 constexpr int kTriesForFirstCase = 4000;
 constexpr int kTriesForEachRank = 300;
@@ -32,29 +31,6 @@ std::string KindOf(const std::string& refusal) {
     if (absl::ascii_isalpha(word[0])) kind.append(word.data(), word.size());
   }
   return kind;
-}
-
-// Those that the maker's declaration allows: a kernel may check nothing more.
-std::vector<Attribute> OtherValues(const AttrDef& def, const Attribute& value) {
-  std::vector<Attribute> others;
-  if (def.type == AttrType::kBool) others.emplace_back(!value.As<bool>());
-  std::set<int> seen;
-  if (def.type == AttrType::kEnum) seen.insert(*static_cast<const int*>(def.Decode(value).data()));
-  for (const auto& [name, number] : def.enumerators) {
-    if (seen.insert(number).second) others.emplace_back(name);
-  }
-  const bool is_real = def.type == AttrType::kFloat || def.type == AttrType::kDouble ||
-                       def.type == AttrType::kScalar;
-  // Towards a half, so that a probability stays one, and a factor of 1 or a term of 0 shows.
-  if (is_real && !def.default_value.empty()) others.emplace_back(0.75 * value.As<double>() + 0.125);
-  const bool is_whole = def.type == AttrType::kInt || def.type == AttrType::kLong ||
-                        def.type == AttrType::kInts || def.type == AttrType::kLongs;
-  if (is_whole && std::isfinite(def.lowest)) {
-    auto numbers = value.As<Longs>();
-    for (int64_t& number : numbers) number += number + 1 <= def.highest ? 1 : -1;
-    if (!numbers.empty()) others.push_back(Attribute(numbers).ConvertTo(def.type));
-  }
-  return others;
 }
 
 }  // namespace
@@ -231,8 +207,10 @@ std::vector<Draft> CaseSearch::FindOfDtype(DataType dtype, int tries) {
     const std::vector<Draft> drafts = Starts(dtype, dims);
     const CaseRequest fixed = Keeping(drafts[0], drafts[0].FirstSlot() + 1);
     if (std::optional<Draft> draft = Repair(drafts, fixed, tries)) found.push_back(*draft);
-    // A kernel that checks nothing is likelier to suit the first two ranks than the rest.
-    if (found.size() == 2 || (!found.empty() && dims.size() == 2)) break;
+    // Operators in Paddle's style, which size their own outputs, seldom check the rank that they
+    // assume. And one that checks nothing is likelier to suit the first two ranks than the rest.
+    const size_t wanted = proto_.has_data_dependent_shape ? 1 : 2;
+    if (found.size() == wanted || (!found.empty() && dims.size() == 2)) break;
   }
   return found;
 }

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numeric>
+#include <set>
 
 #include "absl/strings/str_join.h"
 #include "absl/strings/str_replace.h"
@@ -162,6 +162,28 @@ void ApplyRequest(const CaseRequest& request, Draft* draft) {
     for (Draft::Input& input : inputs_of(slot)) input.dtype = dtype;
   }
   for (const auto& [name, value] : request.attrs) draft->attrs[name] = value;
+}
+
+std::vector<Attribute> OtherValues(const AttrDef& def, const Attribute& value) {
+  std::vector<Attribute> others;
+  if (def.type == AttrType::kBool) others.emplace_back(!value.As<bool>());
+  std::set<int> seen;
+  if (def.type == AttrType::kEnum) seen.insert(*static_cast<const int*>(def.Decode(value).data()));
+  for (const auto& [name, number] : def.enumerators) {
+    if (seen.insert(number).second) others.emplace_back(name);
+  }
+  const bool is_real = def.type == AttrType::kFloat || def.type == AttrType::kDouble ||
+                       def.type == AttrType::kScalar;
+  // Towards a half, so that a probability stays one, and a factor of 1 or a term of 0 shows.
+  if (is_real && !def.default_value.empty()) others.emplace_back(0.75 * value.As<double>() + 0.125);
+  const bool is_whole = def.type == AttrType::kInt || def.type == AttrType::kLong ||
+                        def.type == AttrType::kInts || def.type == AttrType::kLongs;
+  if (is_whole && std::isfinite(def.lowest)) {
+    auto numbers = value.As<Longs>();
+    for (int64_t& number : numbers) number += number + 1 <= def.highest ? 1 : -1;
+    if (!numbers.empty()) others.push_back(Attribute(numbers).ConvertTo(def.type));
+  }
+  return others;
 }
 
 Draft Resized(Draft draft, int64_t from, int64_t to) {

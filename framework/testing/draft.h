@@ -48,6 +48,9 @@ struct Draft {
 Draft FirstDraft(const CaseRequest& request, DataType dtype, const DDim& dims);
 // Undoes any change to what the user has fixed.
 void ApplyRequest(const CaseRequest& request, Draft* draft);
+// Other values that the maker's declaration allows: a kernel may check nothing more.
+std::vector<framework::Attribute> OtherValues(const framework::AttrDef& def,
+                                              const framework::Attribute& value);
 // With every size `from` of every input replaced.
 Draft Resized(Draft draft, int64_t from, int64_t to);
 int64_t LargestInput(const Draft& draft);

@@ -24,6 +24,8 @@ HostAllocationHook::HostAllocationHook(Allocate allocate)
 
 HostAllocationHook::~HostAllocationHook() { hook = outer_; }
 
+bool HostAllocationHook::IsInstalled() { return hook != nullptr; }
+
 std::shared_ptr<void> CachingAllocator::Allocate(size_t bytes) {
   PADDLE_ENFORCE_LE(bytes, kLargestRequest,
                     errors::ResourceExhausted("cannot allocate %d bytes on %s", bytes, place()));

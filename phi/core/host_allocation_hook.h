@@ -17,6 +17,9 @@ class HostAllocationHook {
   HostAllocationHook& operator=(const HostAllocationHook&) = delete;
   ~HostAllocationHook();
 
+  // Whether a test is watching this thread.
+  static bool IsInstalled();
+
  private:
   Allocate allocate_;
   const Allocate* outer_;

@@ -136,6 +136,7 @@ Tensors Awkward(const paddle::Tensor& x, const paddle::Tensor& index, const std:
   paddle::Tensor out = paddle::empty(bug == "shape" ? std::vector{x.numel()} : x.shape(),
                                      is_wide ? paddle::DataType::FLOAT64 : x.dtype(), x.place());
   if (is_wide) return {out};
+  if (bug == "changes_input") paddle::Tensor(x).data<float>()[1] = 0.25F;
   for (int64_t i = bug == "unwritten" ? 1 : 0; i < x.numel() + (bug == "overrun" ? 1 : 0); ++i) {
     const float value = x.data<float>()[i];
     out.data<float>()[i] = std::abs(value - 0.5F) + std::log(value) + 1 / (value - 0.7F);

@@ -57,6 +57,7 @@ class FaultTest(CheckOpTestCase):
 
     def test_a_changed_input(self):
         self.assert_fault("inputs", r"input X.*at \[0, 0, 0, 1\]", *buggy("ChangesInput"))
+        self.assert_fault("inputs", r"input X.*at \[0, 0, 0, 1\]", *awkward("changes_input"))
 
     def test_a_broken_promise(self):
         self.assert_fault("promises", "MayOverwrite", *buggy("IsUnsafeInPlace"))
@@ -99,7 +100,16 @@ class FaultTest(CheckOpTestCase):
 class SoundOperatorTest(CheckOpTestCase):
     def test_each_check_has_a_line(self):
         report = self.report(*buggy("None"))
-        for check in "infermeta written guards inputs promises empty dtypes layouts".split():
+        for check in [
+            "infermeta",
+            "written",
+            "guards",
+            "inputs",
+            "promises",
+            "empty",
+            "dtypes",
+            "layouts",
+        ]:
             self.assertRegex(report, rf"\n  ok +{check} ")
         self.assertRegex(report, r"ok +gradient +matches finite differences in float64")
         self.assertRegex(report, r"- +backends +not checked: no device")
