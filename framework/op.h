@@ -4,7 +4,6 @@
 
 #include "skiff/framework/registry/op_registry.h"
 #include "skiff/phi/backends/cpu/cpu_context.h"
-#include "skiff/phi/common/version_note.h"
 #include "skiff/phi/core/dense_tensor.h"
 #include "skiff/phi/core/kernel_registry.h"
 #include "skiff/phi/infermeta/common.h"

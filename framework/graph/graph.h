@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "skiff/framework/registry/op_info.h"
+#include "skiff/phi/common/caught_error.h"
 #include "skiff/phi/core/dense_tensor.h"
 
 namespace skiff::framework {
@@ -102,9 +103,8 @@ struct Node {
   auto Explained(const Action& action) const {
     try {
       return action();
-    } catch (phi::EnforceNotMet& error) {
-      error.AddContext(Describe(BindMeta()));
-      throw;
+    } catch (...) {
+      PADDLE_THROW(phi::CaughtError(Describe(BindMeta())));
     }
   }
 };

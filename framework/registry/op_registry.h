@@ -6,7 +6,7 @@
 #include <type_traits>
 
 #include "skiff/framework/registry/grad_op.h"
-#include "skiff/phi/common/version.h"
+#include "skiff/phi/common/version_note.h"
 
 namespace skiff::framework {
 

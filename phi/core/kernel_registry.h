@@ -1,7 +1,7 @@
 // The macros that register kernels and InferMeta functions. Use them at namespace scope.
 #pragma once
 
-#include "skiff/phi/common/version.h"
+#include "skiff/phi/common/version_note.h"
 #include "skiff/phi/core/kernel.h"
 
 namespace skiff::phi {
