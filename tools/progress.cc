@@ -1,7 +1,5 @@
 #include "tools/progress.h"
 
-#include <unistd.h>
-
 #include <cstdio>
 #include <numeric>
 
@@ -9,11 +7,12 @@
 
 namespace skiff::tools {
 
-Progress::Progress(int64_t steps_done, int64_t total_steps, int64_t steps_per_epoch)
+Progress::Progress(int64_t steps_done, int64_t total_steps, int64_t steps_per_epoch,
+                   bool is_terminal)
     : first_step_(steps_done),
       total_steps_(total_steps),
       steps_per_epoch_(steps_per_epoch),
-      is_terminal_(isatty(STDOUT_FILENO) != 0),
+      is_terminal_(is_terminal),
       shown_step_(steps_done) {}
 
 Progress::~Progress() {

@@ -10,7 +10,7 @@ namespace skiff::tools {
 // each second.
 class Progress {
  public:
-  Progress(int64_t steps_done, int64_t total_steps, int64_t steps_per_epoch);
+  Progress(int64_t steps_done, int64_t total_steps, int64_t steps_per_epoch, bool is_terminal);
   Progress(const Progress&) = delete;
   Progress& operator=(const Progress&) = delete;
   ~Progress();

@@ -1,3 +1,5 @@
+#include <unistd.h>
+
 #include <chrono>
 #include <csignal>
 #include <cstdlib>
@@ -123,7 +125,9 @@ int Train(const Arguments& arguments) {
             trainer->steps() > 0 ? phi::Format(", after step %d", trainer->steps()) : "");
   try {
     const int64_t per_epoch = batches.steps_per_epoch();
-    Progress progress(trainer->steps(), course.epochs * per_epoch, per_epoch);
+    // mpirun gives its ranks a terminal even where its own output goes to a file.
+    Progress progress(trainer->steps(), course.epochs * per_epoch, per_epoch,
+                      ranks.size == 1 && isatty(STDOUT_FILENO) != 0);
     TakeSteps(trainer, course, &batches, [&] {
       progress.Show(trainer->losses());
       records.SaveIfDue(trainer->steps() % per_epoch == 0);

@@ -12,9 +12,9 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// In elements. Below the first, a message costs little more than its latency. Several buckets let
-// the first travel while the rest are computed, and the last one cannot overlap, so none is huge.
-constexpr int64_t kSmallestBucket = 1 << 14;
+// In elements. Below the first, waking a thread for a bucket costs more than its overlap saves.
+// Several let one travel while the rest are computed, and the last cannot overlap, so none is huge.
+constexpr int64_t kSmallestBucket = 1 << 16;
 constexpr int64_t kLargestBucket = 1 << 22;
 constexpr int64_t kBucketsWanted = 4;
 
@@ -44,6 +44,7 @@ class Reducer {
       total += (dims_[grad] = editor_.Var(var).GetShape()).Product();
     capacity_ = std::clamp(total / kBucketsWanted, kSmallestBucket, kLargestBucket);
 
+    std::string whole_loss = TreatAsGradient(loss);
     std::deque<OpDesc> ops = std::exchange(*block_->MutableOps(), {});
     const std::multimap<size_t, std::string> completed = WhereEachIsComplete(ops);
     for (size_t position = 0; position < ops.size(); ++position) {
@@ -52,7 +53,7 @@ class Reducer {
       const auto [first, last] = completed.equal_range(position);
       for (auto entry = first; entry != last; ++entry) Add(entry->second);
     }
-    return AllReduce(loss, editor_.Var(loss).GetShape());
+    return whole_loss;
   }
 
  private:
@@ -61,6 +62,19 @@ class Reducer {
     std::vector<int64_t> sizes;
     std::string reduced;  // Empty while it is being filled.
   };
+
+  // So that it travels in the first bucket, and needs no message of its own.
+  std::string TreatAsGradient(const std::string& loss) {
+    std::deque<OpDesc>& ops = *block_->MutableOps();
+    const auto writer = std::find_if(ops.rbegin(), ops.rend(), [&](const OpDesc& op) {
+      return std::ranges::count(OutputNames(op), loss) != 0;
+    });
+    const std::string part =
+        editor_.NewVar(loss + ".part", editor_.Var(loss).GetDataType(), {})->Name();
+    ops.insert(writer.base(), {"assign", {{"X", {loss}}}, {{"Out", {part}}}});
+    dims_[part] = {};
+    return editor_.Apply("assign", {{"X", {part}}}, {});
+  }
 
   // At its last write before any read, since clipping writes a gradient again.
   std::multimap<size_t, std::string> WhereEachIsComplete(const std::deque<OpDesc>& ops) const {

@@ -108,6 +108,16 @@ class RecordedTrainingTest(CommandTestCase):
             with self.subTest(case=case):
                 self.check_training(case, program, [], ranks)
 
+    def test_ranks_train_a_real_model_through_several_buckets(self):
+        images = np.random.default_rng(0).normal(size=(4, 3, 48, 96)).astype(np.float32)
+        np.save(self.scratch / "labels.npy", [0, 1, 1, 0])
+        words = ["train", SHARED / "models/ocr_cls_v2", self.input("x", images), "--mode=as-is"]
+        words += ["--label=labels.npy", "--batch-size=4", "--epochs=3", "--optimizer=sgd"]
+        self.call(*words, "--learning-rate=1e-4", "--output-dir=one")
+        self.call_ranks(*[[*words, "--learning-rate=1e-4", "--output-dir=two"]] * 2)
+        one, two = (np.load(self.scratch / name / "loss.npy") for name in ("one", "two"))
+        self.assert_close(two, one, 1e-4, "loss")
+
     def classify(self, model, images):
         self.call("run", model, self.input("x", images), "--output-dir=scores")
         return np.load(self.scratch / "scores/0.npy").argmax(1)
