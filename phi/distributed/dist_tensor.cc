@@ -173,7 +173,8 @@ DenseTensor Exchange(const Spread& from, const Spread& to, const DenseTensor& lo
   // are disjoint and work at once, and all ranks agree on the order.
   for (int round = 1; round < 2 * world.size(); ++round) {
     const int peer = me ^ round;
-    for (const bool sends : {me<peer, me> peer}) {
+    const bool goes_first = me < peer;
+    for (const bool sends : {goes_first, !goes_first}) {
       const auto part = sends ? PartToMove(from, me, to, peer) : PartToMove(from, peer, to, me);
       if (!part) continue;
       if (sends) {

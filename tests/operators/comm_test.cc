@@ -3,6 +3,7 @@
 #include <filesystem>
 
 #include "skiff/framework/registry/op_info.h"
+#include "skiff/framework/training/data_parallel.h"
 #include "skiff/phi/backends/plugin.h"
 #include "tests/framework/io/pir_text.h"
 #include "tests/support/control_flow.h"
@@ -32,6 +33,44 @@ TEST_F(Communication, ACollectiveOfOneRankGivesItsInput) {
     if (type.ends_with("gather")) test.Attr("nranks", 1);
     test.Input(is_old ? "X" : "x", Iota({2, 3})).Expect(is_old ? "Out" : "out", Iota({2, 3})).Run();
   }
+}
+
+TEST_F(Communication, DataParallelSendsBucketsDuringTheBackwardPassAndKeepsTheGradients) {
+  TestProgram p;
+  auto x = p.Input("x", 2);
+  for (int layer = 0; layer < 3; ++layer) {
+    x = p.Binary("elementwise_add", p.Binary("matmul_v2", x, p.Weight({256, 256}, -0.1, 0.1)),
+                 p.Weight({256}));
+  }
+  const auto loss = p.Unary("reduce_mean", p.Unary("square", x), {{"reduce_all", true}});
+  const auto gradients = framework::AppendBackward(p.mutable_program(), loss);
+  Names fetches;
+  for (const auto& gradient : gradients) fetches.push_back(p.Unary("assign", gradient.grad));
+  const FeedMap batch = {{"x", Random({3, 256}, 1)}};
+  const auto alone = framework::Executor().Run(p.program(), p.parameters(), batch, fetches);
+
+  const framework::DataParallel parallel(p.mutable_program(), loss, gradients, 0);
+  std::string order;
+  for (const auto& op : p.program().Block(0).AllOps()) {
+    order += op.Type() == "all_reduce" ? "R" : op.Type() == "matmul_v2_grad" ? "g" : "";
+  }
+  EXPECT_EQ(order, "gRgRgR");
+  const auto reduced =
+      framework::Executor().Run(p.program(), p.parameters(), parallel.PartOf(batch), fetches);
+  for (size_t i = 0; i < alone.size(); ++i) EXPECT_TRUE(TensorsMatch(reduced[i], alone[i], 0));
+}
+
+TEST_F(Communication, AnAllReduceOfRowsScalesAndMergesThem) {
+  TestProgram p;
+  const auto rows = p.Op("lookup_table_v2_grad",
+                         {{"Ids", {p.Constant(Tensor<int64_t>({3}, {2, 0, 2}))}},
+                          {"W", {p.Weight({3, 1})}},
+                          {"Out@GRAD", {p.Constant(Iota({3, 1}, 1))}}},
+                         {{"is_sparse", true}});
+  const auto sum = p.Unary("all_reduce_rows", rows, {{"scale", 2.0F}});
+  NoteTested("all_reduce_rows");
+  EXPECT_TRUE(TensorsMatch(framework::Executor().Run(p.program(), p.parameters(), {}, {sum})[0],
+                           Tensor<float>({3, 1}, {4, 0, 8})));
 }
 
 TEST_F(Communication, AFalseConditionWaitsForNoGroup) {

@@ -150,11 +150,6 @@ TEST_F(SparseGradient, StaysSparseInASumUnlessATermIsDense) {
                            Table({4, 5, 1, 1, 7, 9, 1, 1})));
 }
 
-TEST_F(SparseGradient, IsScaledByAnAllReduceOfOneRank) {
-  EXPECT_TRUE(TensorsMatch(Fetch(p_.Unary("all_reduce_rows", grad_, {{"scale", 2.0F}})),
-                           Table({6, 8, 0, 0, 12, 16, 0, 0})));
-}
-
 TEST_F(SparseGradient, UpdatesItsRowsWithSgd) {
   p_.AppendOp({"sgd",
                {{"Param", {"table"}}, {"Grad", {grad_}}, {"LearningRate", {"rate"}}},

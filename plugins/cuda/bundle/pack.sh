@@ -21,6 +21,7 @@ lib=$bundle/build/lib
 mkdir -p "$bin" "$lib" "$bundle"/{models,examples}
 cp "$build"/bin/{skiff,skiff_tests,skiff_device_tests} "$bin"
 cp -r "$build"/lib/{skiff,tests} "$lib"
+rm -f "$lib/skiff/mpi.so" # It would need all of Open MPI. Its tests skip themselves.
 ldd "$bin"/* "$lib"/skiff/*.so | awk '$2 == "=>" { print $1, $3 }' | sort -u |
   while read -r name path; do
     [[ $name =~ $ITS_OWN ]] || cp --dereference "$path" "$lib/$name"

@@ -4,7 +4,6 @@
 
 #include "skiff/framework/io/file.h"
 #include "skiff/framework/training/classifier_loss.h"
-#include "skiff/framework/training/data_parallel.h"
 #include "tests/support/programs.h"
 #include "tests/support/temporary_folder.h"
 
@@ -134,31 +133,6 @@ TEST(Trainer, NeverSavesANan) {
                       "w holds a NaN or an infinity"));
   EXPECT_TRUE(Refuses([&] { AfterOneStep(trainer.get()); }, "the loss of step 2 is infinite"));
   EXPECT_EQ(framework::ReadFile(folder / "checkpoint"), good);
-}
-
-TEST(DataParallel, SendsBucketsDuringTheBackwardPassAndKeepsTheGradients) {
-  TestProgram p;
-  auto x = p.Input("x", 2);
-  for (int layer = 0; layer < 3; ++layer) {
-    x = p.Binary("elementwise_add", p.Binary("matmul_v2", x, p.Weight({256, 256}, -0.1, 0.1)),
-                 p.Weight({256}));
-  }
-  const auto loss = p.Unary("reduce_mean", p.Unary("square", x), {{"reduce_all", true}});
-  const auto gradients = framework::AppendBackward(p.mutable_program(), loss);
-  Names fetches;
-  for (const auto& gradient : gradients) fetches.push_back(p.Unary("assign", gradient.grad));
-  const FeedMap batch = {{"x", Random({3, 256}, 1)}};
-  const auto alone = framework::Executor().Run(p.program(), p.parameters(), batch, fetches);
-
-  const framework::DataParallel parallel(p.mutable_program(), loss, gradients, 0);
-  std::string order;
-  for (const auto& op : p.program().Block(0).AllOps()) {
-    order += op.Type() == "all_reduce" ? "R" : op.Type() == "matmul_v2_grad" ? "g" : "";
-  }
-  EXPECT_EQ(order, "gRgRgR");
-  const auto reduced =
-      framework::Executor().Run(p.program(), p.parameters(), parallel.PartOf(batch), fetches);
-  for (size_t i = 0; i < alone.size(); ++i) EXPECT_TRUE(TensorsMatch(reduced[i], alone[i], 0));
 }
 
 TEST(Batches, TakeEachSampleOnceInEachEpoch) {
