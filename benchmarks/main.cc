@@ -61,8 +61,9 @@ void Run(const std::vector<std::string>& words) {
     benchmark::RunSpecifiedBenchmarks();
     return;
   }
-  const tools::Arguments arguments = {words[0],
-                                      {{tools::kShape.name, {words.begin() + 1, words.end()}}}};
+  tools::Arguments arguments;
+  arguments.operand = words[0];
+  arguments.flags[tools::kShape.name].assign(words.begin() + 1, words.end());
   benchmark::ClearRegisteredBenchmarks();
   benchmark::RegisterBenchmark("Clones", Clones, arguments)
       ->Iterations(5)

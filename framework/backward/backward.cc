@@ -154,7 +154,7 @@ class BackwardBuilder final : public GradContext {
   std::string Total(const std::string& version) {
     Parts& parts = parts_.at(version);
     if (parts.names.size() == 1) return parts.names[0];
-    const std::string total = parts.names[0];
+    std::string total = parts.names[0];
     parts.names[0] = NewPart(version);
     const auto rename = [&](const std::string& name) {
       return name == total ? parts.names[0] : name;
