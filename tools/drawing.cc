@@ -14,6 +14,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/str_replace.h"
 #include "skiff/framework/executor/plan.h"
+#include "skiff/framework/graph/variable_uses.h"
 #include "skiff/framework/io/file.h"
 #include "skiff/framework/program/op_variables.h"
 #include "tools/child_process.h"
@@ -128,7 +129,7 @@ void DrawBlock(const framework::ProgramDesc& program, int id, int depth, std::se
   PADDLE_ENFORCE(drawn->insert(id).second && depth < framework::kMaxBlockDepth,
                  errors::InvalidArgument("block %d has more than one owner, or lies too deep", id));
   for (const framework::OpDesc& op : program.Block(id).AllOps()) {
-    if (op.Type() == "feed" || op.Type() == "fetch") continue;
+    if (framework::IsFeedOrFetch(op)) continue;
     const bool has_block = op.HasAttr("sub_block");
     const int child = has_block ? op.GetAttr("sub_block").Get<framework::BlockRef>().index : 0;
     if (has_block) drawing->BeginBlock(phi::Format("block %d", child));

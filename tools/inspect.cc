@@ -1,6 +1,7 @@
 #include <cstdlib>
 
 #include "absl/strings/str_replace.h"
+#include "skiff/framework/graph/variable_uses.h"
 #include "skiff/framework/io/model.h"
 #include "skiff/framework/registry/unknown_operators.h"
 #include "tools/drawing.h"
@@ -36,7 +37,7 @@ void PrintOperatorCounts(const ProgramDesc& program) {
   int total = 0;
   for (int block = 0; block < program.Size(); ++block) {
     for (const framework::OpDesc& op : program.Block(block).AllOps()) {
-      if (op.Type() == "feed" || op.Type() == "fetch") continue;
+      if (framework::IsFeedOrFetch(op)) continue;
       ++counts[op.Type()];
       ++total;
     }

@@ -40,7 +40,7 @@ class Network : public framework::ProgramBuilder {
   // Initialisers are operators too. Each runs here, in a program of its own.
   std::string Initialized(const char* initializer, const DDim& dims,
                           framework::AttributeMap attrs) {
-    attrs["shape"] = std::vector<int64_t>(dims.begin(), dims.end());
+    attrs["shape"] = dims.ToVector();
     attrs["seed"] = ++parameters_;
     ProgramBuilder startup;
     startup.Fetch(startup.Op(initializer, {}, attrs));

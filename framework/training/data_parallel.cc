@@ -98,13 +98,6 @@ class Reducer {
     return completed;
   }
 
-  std::string AllReduce(const std::string& x, const phi::DDim& dims) {
-    const std::string part = editor_.Apply("scale", {{"X", {x}}, {"ScaleTensor", {share_}}}, dims);
-    std::string sum = editor_.NewVar(x + ".all", editor_.Var(x).GetDataType(), dims)->Name();
-    editor_.Append({"all_reduce", {{"x", {part}}}, {{"out", {sum}}}, {{"ring_id", ring_id_}}});
-    return sum;
-  }
-
   void Add(const std::string& grad) {
     const VarDesc& var = editor_.Var(grad);
     if (var.GetType() == VarType::SELECTED_ROWS) {
@@ -128,8 +121,15 @@ class Reducer {
       flat.push_back(editor_.Apply("reshape2", {{"X", {grad}}}, {phi::kUnknownDim},
                                    {{"shape", std::vector{-1}}}));
     }
-    open_->reduced = AllReduce(
-        flat.size() == 1 ? flat[0] : editor_.Apply("concat", {{"X", flat}}, {filled_}), {filled_});
+    const phi::DDim dims = {filled_};
+    const std::string joined =
+        flat.size() == 1 ? flat[0] : editor_.Apply("concat", {{"X", flat}}, dims);
+    const std::string part =
+        editor_.Apply("scale", {{"X", {joined}}, {"ScaleTensor", {share_}}}, dims);
+    open_->reduced =
+        editor_.NewVar(joined + ".all", editor_.Var(joined).GetDataType(), dims)->Name();
+    editor_.Append(
+        {"all_reduce", {{"x", {part}}}, {{"out", {open_->reduced}}}, {{"ring_id", ring_id_}}});
     open_ = nullptr;
     filled_ = 0;
   }
@@ -152,8 +152,10 @@ class Reducer {
     }
     for (size_t i = 0; i < pieces.size(); ++i) {
       const std::string& grad = bucket->grads[i];
-      const std::vector<int64_t> shape(dims_[grad].begin(), dims_[grad].end());
-      editor_.Append({"reshape2", {{"X", {pieces[i]}}}, {{"Out", {grad}}}, {{"shape", shape}}});
+      editor_.Append({"reshape2",
+                      {{"X", {pieces[i]}}},
+                      {{"Out", {grad}}},
+                      {{"shape", dims_[grad].ToVector()}}});
       bucket_of_.erase(grad);
     }
   }

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <filesystem>
 
+#include "skiff/framework/executor/elements.h"
 #include "skiff/framework/graph/variable_uses.h"
 #include "skiff/framework/io/parameters.h"
 #include "skiff/framework/program/op_variables.h"
@@ -18,13 +19,6 @@ namespace {
 
 using phi::DataType;
 using phi::DenseTensor;
-
-bool IsFinite(const DenseTensor& tensor) {
-  return phi::VisitDataType(tensor.dtype(), [&]<typename T>() {
-    return std::ranges::all_of(std::span(tensor.data<T>(), tensor.numel()),
-                               [](T x) { return std::isfinite(static_cast<double>(x)); });
-  });
-}
 
 template <typename T>
 std::vector<T> Elements(const DenseTensor& tensor) {
@@ -87,7 +81,7 @@ struct Trainer::State {
     Scope copy;
     for (const VarDesc* var : parameters) {
       DenseTensor tensor = phi::CopyTo(model.parameters.GetTensor(var->Name()), phi::CPUPlace());
-      PADDLE_ENFORCE(!written.contains(var->Name()) || IsFinite(tensor),
+      PADDLE_ENFORCE(!written.contains(var->Name()) || FindNonFinite(tensor) < 0,
                      errors::OutOfRange("after step %d, %s holds a NaN or an infinity",
                                         losses.size(), var->Name()));
       copy.SetTensor(var->Name(), std::move(tensor));
