@@ -16,6 +16,11 @@ endif()
 # level for the code that runs on every input.
 set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 
+# For Clang. One build serves the tests and the fuzzers. The two checks left out need type
+# information that the library hides.
+set(CMAKE_CXX_FLAGS_SANITIZE "-O0 -DNDEBUG -D_GLIBCXX_ASSERTIONS -gline-tables-only \
+  -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function -fno-sanitize-recover=all")
+
 add_compile_options(-Wall -Wextra $<$<BOOL:${SKIFF_WERROR}>:-Werror>)
 # Registration errors name source files, and should do so from the root. ccache makes paths relative.
 add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/= -fmacro-prefix-map=../=)

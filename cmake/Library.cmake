@@ -13,10 +13,23 @@ add_library(Skiff::skiff ALIAS skiff)
 target_include_directories(skiff PUBLIC $<BUILD_INTERFACE:${SKIFF_INCLUDE_DIR}>)
 target_compile_features(skiff PUBLIC cxx_std_20)
 target_compile_options(skiff PRIVATE -fno-semantic-interposition)
-target_link_options(skiff PRIVATE LINKER:-Bsymbolic-functions)
-target_link_libraries(skiff PRIVATE
+set(dependencies
   absl::flat_hash_map absl::flat_hash_set absl::strings dlpack::dlpack glog::glog hwy::hwy
   simdjson::simdjson skiff_proto ${PTHREADPOOL_LIBRARY} ${CMAKE_DL_LIBS})
+target_link_libraries(skiff PRIVATE ${dependencies})
+
+# It exports what the public headers declare, between their visibility pragmas. The script also hides
+# what other libraries' headers would export, such as the standard library's templates.
+set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
+set_target_properties(skiff PROPERTIES CXX_VISIBILITY_PRESET hidden LINK_DEPENDS ${exports})
+target_link_options(skiff PRIVATE LINKER:-Bsymbolic-functions LINKER:--version-script=${exports})
+
+# The same objects as an archive. A program that links it after the library gets a copy of those
+# hidden functions that it calls, so they must have no state.
+add_library(skiff_internals STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:skiff>)
+set_target_properties(skiff_internals PROPERTIES LINKER_LANGUAGE CXX)
+add_dependencies(skiff_internals skiff)
+target_link_libraries(skiff_internals PRIVATE ${dependencies})
 
 # Apart from the library, since a program that also uses the real Paddle must find its header.
 add_library(skiff_extension INTERFACE)
@@ -37,8 +50,15 @@ if(NOT CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64")
   target_compile_options(skiff PRIVATE -ffp-contract=off)
 endif()
 
-skiff_glob_sources(hot_sources phi/backends phi/core framework/executor)
-skiff_glob_sources(kernel_sources phi/kernels)
-set_source_files_properties(${hot_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Release>:-O2>)
-set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS
-  "$<$<CONFIG:Release>:-O2>;-ftree-vectorize;-fno-math-errno;-fno-trapping-math;-fwrapv")
+# skiff_add_options(FOLDERS OPTIONS...)
+function(skiff_add_options folders)
+  skiff_glob_sources(sources ${folders})
+  set_property(SOURCE ${sources} APPEND PROPERTY COMPILE_OPTIONS ${ARGN})
+endfunction()
+
+skiff_add_options("phi/backends;phi/core;phi/kernels;framework/executor" $<$<CONFIG:Release>:-O2>)
+# What the fuzzers spend their time in. They learn nothing from the comparisons in a kernel's loops.
+skiff_add_options("phi/common;phi/core;phi/kernels;framework/graph;framework/program"
+  $<$<CONFIG:Sanitize>:-O1>)
+skiff_add_options(phi/kernels $<IF:$<CONFIG:Sanitize>,-fno-sanitize-coverage=trace-cmp,-ftree-vectorize>
+  -fno-math-errno -fno-trapping-math -fwrapv)

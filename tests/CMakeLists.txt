@@ -27,7 +27,7 @@ if(GTest_FOUND)
   # One binary: linking and starting many would cost more than running them.
   skiff_glob_sources(sources phi framework operators plugins)
   add_executable(skiff_tests support/main.cc ${sources})
-  target_link_libraries(skiff_tests PRIVATE skiff_test_support skiff dlpack::dlpack)
+  target_link_libraries(skiff_tests PRIVATE skiff_test_support skiff skiff_internals dlpack::dlpack)
   add_test(NAME unit COMMAND skiff_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
   # Apart from the rest, since it adds an operator to the registry.
@@ -53,7 +53,7 @@ else()
 endif()
 
 add_executable(gradients training/gradients.cc)
-target_link_libraries(gradients PRIVATE skiff)
+target_link_libraries(gradients PRIVATE skiff skiff_internals)
 
 add_executable(skiff_faulty tools/faults.cc)
 target_link_libraries(skiff_faulty PRIVATE skiff_command_objects)

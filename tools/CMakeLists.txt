@@ -5,7 +5,7 @@ add_library(skiff_command_objects OBJECT ${sources})
 target_include_directories(skiff_command_objects PRIVATE ${PROJECT_SOURCE_DIR})
 target_link_libraries(skiff_command_objects PUBLIC skiff PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(skiff_command_objects PRIVATE absl::cleanup absl::strings)
-target_link_libraries(skiff_command_objects INTERFACE $<LINK_ONLY:glog::glog>)
+target_link_libraries(skiff_command_objects INTERFACE $<LINK_ONLY:glog::glog> skiff_internals)
 
 add_executable(skiff_command)
 target_link_libraries(skiff_command PRIVATE skiff_command_objects)

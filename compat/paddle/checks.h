@@ -6,6 +6,7 @@
 
 #include "skiff/compat/paddle/values.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::compat {
 
 // For PADDLE_ENFORCE_EQ and its kin, which are Skiff's own.
@@ -38,6 +39,7 @@ struct MessagePart {
 
 }  // namespace detail
 }  // namespace skiff::compat
+#pragma GCC visibility pop
 
 // The message is anything that a stream can print.
 #define PD_THROW(...) ::skiff::compat::detail::Fail(__FILE__, __LINE__, nullptr, {__VA_ARGS__})

@@ -51,6 +51,7 @@
   X(logical_and, "logical_and", -1)                    \
   X(logical_or, "logical_or", -1)
 
+#pragma GCC visibility push(default)
 namespace skiff::compat {
 
 Tensor empty(const IntArray& shape, DataType dtype = DataType::FLOAT32, const Place& place = {});
@@ -140,3 +141,4 @@ Tensor& put_along_axis_(Tensor& x, const Tensor& index, const Tensor& values, in
                         const std::string& reduce = "assign", bool include_self = true);
 
 }  // namespace skiff::compat
+#pragma GCC visibility pop

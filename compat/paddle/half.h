@@ -6,6 +6,7 @@
 
 #include "skiff/phi/common/float16.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::compat {
 
 template <typename Stored>
@@ -39,6 +40,7 @@ using float16 = Half<phi::float16>;
 using bfloat16 = Half<phi::bfloat16>;
 
 }  // namespace skiff::compat
+#pragma GCC visibility pop
 
 template <typename Stored>
 class std::numeric_limits<skiff::compat::Half<Stored>> {

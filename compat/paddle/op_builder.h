@@ -12,6 +12,7 @@
 #include "skiff/phi/common/attribute_type.h"
 #include "skiff/phi/common/version_note.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 class KernelFactory;
 }  // namespace skiff::phi
@@ -148,6 +149,7 @@ static OpBuilder& Declare(const char* name, int order, const char* file, int lin
 
 }  // namespace detail
 }  // namespace skiff::compat
+#pragma GCC visibility pop
 
 // Use these at namespace scope, an operator before its gradient.
 #define PD_BUILD_OP(name) SKIFF_BUILD_OP(name, 0, __COUNTER__)

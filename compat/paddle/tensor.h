@@ -5,6 +5,7 @@
 
 #include "skiff/compat/paddle/values.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::compat {
 
 // A shared handle to contiguous elements on the CPU. A kernel's input is the program's own memory
@@ -100,3 +101,4 @@ class Tensor {
 };
 
 }  // namespace skiff::compat
+#pragma GCC visibility pop

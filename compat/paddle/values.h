@@ -11,6 +11,7 @@
 #include "skiff/phi/common/scalar.h"
 #include "skiff/phi/core/ddim.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 std::ostream& operator<<(std::ostream& stream, const DDim& dims);
 }  // namespace skiff::phi
@@ -166,4 +167,5 @@ optional<T> make_optional(const T& value) {
 }
 
 }  // namespace skiff::compat
+#pragma GCC visibility pop
 // NOLINTEND(google-explicit-constructor)

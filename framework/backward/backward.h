@@ -7,6 +7,7 @@
 
 #include "skiff/framework/program/program_desc.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // The attribute `op_role`, with Paddle's values. An operator without it is a forward one.
@@ -38,3 +39,4 @@ std::vector<Gradient> AppendGradients(ProgramDesc* program, const std::vector<Gr
                                       const BackwardOptions& options);
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

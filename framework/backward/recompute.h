@@ -7,6 +7,7 @@
 
 #include "skiff/framework/program/program_desc.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 struct RecomputeOptions {
@@ -26,3 +27,4 @@ struct RecomputeOptions {
 void ApplyRecompute(ProgramDesc* program, const RecomputeOptions& options);
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

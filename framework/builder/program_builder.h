@@ -13,6 +13,7 @@
 
 #include "skiff/framework/io/model.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // Variables go by their names.
@@ -52,3 +53,4 @@ class ProgramBuilder {
 };
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 #include "skiff/framework/program/program_desc.h"
 #include "skiff/framework/program/scope.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 class Runner;
@@ -60,3 +61,4 @@ class Executor {
 };
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

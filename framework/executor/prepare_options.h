@@ -6,6 +6,7 @@
 #include "skiff/phi/common/layout.h"
 #include "skiff/phi/common/place.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 struct PrepareOptions {
@@ -22,9 +23,14 @@ struct PrepareOptions {
   bool fallback = true;
   // A run fails at the first step that writes a NaN or an infinity. This is slow.
   bool check_nan = false;
+  // The most bytes of tensors that the weights and one predictor may hold together. 0 is no limit.
+  size_t memory_limit = 0;
+  // The most seconds that Prepare, and then each run, may take. 0 is no limit.
+  double timeout = 0;
 };
 
 // The passes, in the order in which they run.
 std::vector<std::string> PassNames();
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

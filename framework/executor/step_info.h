@@ -10,6 +10,7 @@
 #include "skiff/phi/core/dense_tensor.h"
 #include "skiff/phi/core/kernel.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // Where a plan spans places, work on different lanes may overlap.
@@ -59,3 +60,4 @@ struct StepEvent {
 using Profiler = std::function<void(const StepEvent&)>;
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

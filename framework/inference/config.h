@@ -6,6 +6,7 @@
 
 #include "skiff/framework/executor/prepare_options.h"
 
+#pragma GCC visibility push(default)
 namespace skiff {
 
 // Which model a Predictor loads and how it runs it. The names are Paddle Inference's.
@@ -57,6 +58,11 @@ class Config {
   void DeletePass(std::string name) { options_.skipped_passes.push_back(std::move(name)); }
   // A run fails at the first step that writes a NaN or an infinity. This is slow.
   void EnableCheckNan(bool on = true) { options_.check_nan = on; }
+  // Loading, and a run, fail with ResourceExhausted before the weights and one predictor's tensors
+  // would exceed this many bytes. 0 is no limit.
+  void SetMemoryLimit(size_t bytes) { options_.memory_limit = bytes; }
+  // Loading, and each run, fail with ExecutionTimeout after this many seconds. 0 is no limit.
+  void SetTimeout(double seconds) { options_.timeout = seconds; }
   // Any variable of block 0 becomes an output, after the model's own.
   void AddFetch(std::string name) { extra_fetches_.push_back(std::move(name)); }
   const std::vector<std::string>& extra_fetches() const { return extra_fetches_; }
@@ -72,3 +78,4 @@ class Config {
 };
 
 }  // namespace skiff
+#pragma GCC visibility pop

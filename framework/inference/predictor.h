@@ -16,6 +16,7 @@
 #include "skiff/framework/inference/config.h"
 #include "skiff/framework/program/var_desc.h"
 
+#pragma GCC visibility push(default)
 namespace skiff {
 
 namespace framework {
@@ -102,3 +103,4 @@ class Predictor {
 std::shared_ptr<Predictor> CreatePredictor(const Config& config);
 
 }  // namespace skiff
+#pragma GCC visibility pop

@@ -9,6 +9,7 @@
 #include "skiff/framework/inference/config.h"
 #include "skiff/framework/io/model.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // Where an optimized run parts from the reference, which is a run with optimization off.
@@ -38,3 +39,4 @@ Verification VerifyOptimization(const std::function<Model()>& load, const Config
                                 const FeedMap& feeds, double tolerance);
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include "skiff/framework/program/program_desc.h"
 #include "skiff/framework/program/scope.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 struct Model {
@@ -30,3 +31,4 @@ std::string SerializeProgram(const ProgramDesc& program, ProgramFormat format);
 ProgramDesc ParseProgram(std::string_view bytes);
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

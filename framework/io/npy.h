@@ -7,6 +7,7 @@
 
 #include "skiff/phi/core/dense_tensor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // The array as a row-major tensor, whatever its order and byte order in the file. If a dtype is
@@ -21,3 +22,4 @@ std::string SerializeNpy(const phi::DenseTensor& tensor);
 void SaveNpy(const std::string& path, const phi::DenseTensor& tensor);
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

@@ -14,6 +14,7 @@
 #include "skiff/framework/executor/executor.h"
 #include "skiff/framework/inference/config.h"
 
+#pragma GCC visibility push(default)
 namespace skiff {
 
 // What one rank did during a Run.
@@ -53,3 +54,4 @@ class Pipeline {
 };
 
 }  // namespace skiff
+#pragma GCC visibility pop

@@ -8,6 +8,7 @@
 
 #include "skiff/phi/common/attribute_type.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // Attribute values that refer to parts of the program.
@@ -105,3 +106,4 @@ requires std::is_same_v<T, Attribute> std::string ToString(const T& attribute) {
 using AttributeMap = std::map<std::string, Attribute, std::less<>>;
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

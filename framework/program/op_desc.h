@@ -7,6 +7,7 @@
 
 #include "skiff/framework/program/attribute.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // For each slot, the names of its variables.
@@ -48,3 +49,4 @@ class OpDesc {
 };
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

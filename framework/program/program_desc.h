@@ -10,6 +10,7 @@
 #include "skiff/framework/program/op_desc.h"
 #include "skiff/framework/program/var_desc.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // Code that walks a program recurses into its blocks, so a file must not choose how deep.
@@ -75,3 +76,4 @@ class ProgramDesc {
 };
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

@@ -9,6 +9,7 @@
 
 #include "skiff/phi/core/dense_tensor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // Holds a DenseTensor, a SelectedRows or a TensorArray. The first GetMutable decides which.
@@ -57,3 +58,4 @@ class Scope {
 };
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include "skiff/phi/common/data_type.h"
 #include "skiff/phi/core/ddim.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // The values are those of Paddle's files. Kinds that are not named here keep their number.
@@ -57,3 +58,4 @@ class VarDesc {
 };
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

@@ -18,6 +18,7 @@
 #include "skiff/framework/registry/op_maker.h"
 #include "skiff/framework/registry/operator.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 class GradOpProtoMaker : public OpProtoAndCheckerMaker {
@@ -59,3 +60,4 @@ class GradOperator : public OperatorWithKernel {
 };
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

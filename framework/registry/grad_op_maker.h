@@ -22,6 +22,7 @@
 #include "skiff/framework/program/op_desc.h"
 #include "skiff/framework/program/var_desc.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 inline constexpr std::string_view kGradVarSuffix = "@GRAD";
@@ -119,3 +120,4 @@ class DefaultGradOpMaker : public SingleGradOpMaker<OpDesc> {
 };
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

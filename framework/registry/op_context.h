@@ -8,6 +8,7 @@
 #include "skiff/phi/common/place.h"
 #include "skiff/phi/core/function.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // The arguments of one operator, in the order of its OpProto. An absent slot is an empty list.
@@ -92,3 +93,4 @@ class ExecutionContext : public OperatorContext {
 };
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

@@ -10,6 +10,7 @@
 #include "skiff/framework/registry/op_maker.h"
 #include "skiff/framework/registry/operator.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // One registered operator.
@@ -53,3 +54,4 @@ class OpInfoMap {
 };
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

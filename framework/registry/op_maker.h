@@ -9,6 +9,7 @@
 #include "skiff/framework/registry/op_proto.h"
 #include "skiff/phi/common/layout.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // T is what the kernel takes; a file may hold the value at any width. Checks apply to every number
@@ -128,3 +129,4 @@ class OpProtoAndCheckerMaker {
 };
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

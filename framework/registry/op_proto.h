@@ -14,6 +14,7 @@
 #include "skiff/framework/program/op_desc.h"
 #include "skiff/phi/common/place.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 class ExecutionContext;
@@ -160,3 +161,4 @@ int IndexByName(const std::vector<Def>& defs, std::string_view name) {
 }
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

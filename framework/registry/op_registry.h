@@ -8,6 +8,7 @@
 #include "skiff/framework/registry/grad_op.h"
 #include "skiff/phi/common/version_note.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 class OpInfoMap;
@@ -60,6 +61,7 @@ class OpRegistry {
 };
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop
 
 // The parts are classes, in any order: a maker, a grad op maker, and any of those in operator.h.
 #define REGISTER_OPERATOR(type, ...)                                                   \

@@ -7,6 +7,7 @@
 #include "skiff/framework/registry/op_context.h"
 #include "skiff/phi/core/kernel.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 class OperatorBase {
@@ -67,3 +68,4 @@ class VarTypeInference {
 struct InferShapeFunctor {};
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

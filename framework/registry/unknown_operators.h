@@ -5,6 +5,7 @@
 
 #include "skiff/framework/program/program_desc.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // The types in any block of the program that are not registered, sorted, each once.
@@ -14,3 +15,4 @@ std::vector<std::string> UnknownOperators(const ProgramDesc& program);
 void CheckOperatorsAreKnown(const ProgramDesc& program);
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include <string>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace skiff::testing {
 
 // The instruction sets that the vector kernels are built for and this machine has.
@@ -18,3 +19,4 @@ void NoteTested(const std::string& type);
 std::set<std::string> TestedOperators();
 
 }  // namespace skiff::testing
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 #include "skiff/phi/common/enforce.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::testing {
 
 // What is checked of an operator, in the order of a report.
@@ -43,3 +44,4 @@ class Fault : public phi::EnforceNotMet {
 std::string MissingRefusal(const std::function<void()>& action, const std::string& pattern);
 
 }  // namespace skiff::testing
+#pragma GCC visibility pop

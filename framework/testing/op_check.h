@@ -6,6 +6,7 @@
 #include "skiff/framework/testing/draft.h"
 #include "skiff/framework/testing/fault.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::testing {
 
 struct Finding {
@@ -36,3 +37,4 @@ std::string CheckedThrough(const std::string& type);
 OpReport CheckOperator(const CaseRequest& request);
 
 }  // namespace skiff::testing
+#pragma GCC visibility pop

@@ -12,6 +12,7 @@
 #include "skiff/framework/program/op_desc.h"
 #include "skiff/phi/core/dense_tensor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::testing {
 
 using Ints = std::vector<int>;
@@ -88,3 +89,4 @@ class OpTest {
 };
 
 }  // namespace skiff::testing
+#pragma GCC visibility pop

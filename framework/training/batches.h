@@ -6,6 +6,7 @@
 
 #include "skiff/framework/executor/executor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // Cuts samples into batches. A batch follows from its step alone, so a run can resume anywhere.
@@ -35,3 +36,4 @@ class Batches {
 int64_t CountSamples(const FeedMap& samples);
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

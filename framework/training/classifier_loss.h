@@ -5,6 +5,7 @@
 #include "skiff/framework/program/program_desc.h"
 #include "skiff/phi/core/meta_tensor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 struct ClassifierLoss {
@@ -20,3 +21,4 @@ ClassifierLoss AppendCrossEntropy(ProgramDesc* program, const std::string& outpu
                                   const phi::MetaTensor& labels);
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

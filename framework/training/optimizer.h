@@ -6,6 +6,7 @@
 #include "skiff/framework/backward/backward.h"
 #include "skiff/framework/io/model.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 // The defaults are Paddle's.
@@ -39,3 +40,4 @@ void AppendOptimizer(Model* model, const std::vector<Gradient>& gradients,
 bool IsOptimizerOp(const OpDesc& op);
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

@@ -15,6 +15,7 @@
 #include "skiff/framework/training/batches.h"
 #include "skiff/framework/training/optimizer.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 struct TrainerOptions {
@@ -79,3 +80,4 @@ class Trainer {
 };
 
 }  // namespace skiff::framework
+#pragma GCC visibility pop

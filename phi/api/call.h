@@ -29,6 +29,7 @@
 #include "skiff/phi/api/tensor.h"
 #include "skiff/phi/core/function.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi::api {
 
 class Signature;
@@ -115,3 +116,4 @@ Tensor CallOn(Place place, std::string_view name, const Args&... arguments) {
 }
 
 }  // namespace skiff::phi::api
+#pragma GCC visibility pop

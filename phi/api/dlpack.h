@@ -6,6 +6,7 @@
 
 struct DLManagedTensor;
 
+#pragma GCC visibility push(default)
 namespace skiff::phi::api {
 
 // Takes over `managed`, whose elements must be compact, row-major and complete. Its deleter runs,
@@ -18,3 +19,4 @@ Tensor FromDLPack(DLManagedTensor* managed);
 [[nodiscard]] DLManagedTensor* ToDLPack(const Tensor& tensor);
 
 }  // namespace skiff::phi::api
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include "skiff/phi/core/selected_rows.h"
 #include "skiff/phi/core/tensor_array.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi::api {
 
 struct TensorImpl;
@@ -78,3 +79,4 @@ std::string ToString(const Tensor& tensor);
 void copy(const Tensor& src, Place place, bool blocking, Tensor* dst);
 
 }  // namespace skiff::phi::api
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 
 #include "skiff/phi/core/device_context.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // A CPUContext of one thread for the host, pinned or not; otherwise a CustomContext with a new
@@ -38,3 +39,4 @@ class DeviceContextPool {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

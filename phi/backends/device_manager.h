@@ -8,6 +8,7 @@
 #include "skiff/phi/backends/device_ext.h"
 #include "skiff/phi/core/allocator.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // The devices that plug-ins have brought, and their memory. Safe to use from any thread.
@@ -43,3 +44,4 @@ class DeviceManager {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // Loads a shared library, and adds its device, kernels and operators: all of them, or none if it
@@ -17,3 +18,4 @@ void LoadOwnModule(const std::string& name);
 std::string OwnModulePath(const std::string& name);
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

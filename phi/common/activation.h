@@ -1,5 +1,6 @@
 #pragma once
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // An elementwise function that has a vector implementation, and that a fused operator can apply.
@@ -24,3 +25,4 @@ struct Activation {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

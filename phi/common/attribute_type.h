@@ -8,6 +8,7 @@
 
 #include "skiff/phi/common/scalar.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 enum class AttrType : uint8_t {
@@ -57,3 +58,4 @@ template <> inline constexpr AttrType kAttrTypeOf<DataType> = AttrType::kDataTyp
 // clang-format on
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -9,6 +9,7 @@
 #include "skiff/phi/common/enforce.h"
 #include "skiff/phi/common/float16.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // The values are those of Paddle's files, so a `dtype` attribute needs no table.
@@ -83,3 +84,4 @@ decltype(auto) VisitDataType(DataType dtype, Visitor&& visitor) {
 }
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -11,9 +11,10 @@
 namespace skiff::phi {
 namespace {
 
-constexpr const char* kCodeNames[] = {"InvalidArgument", "NotFound",          "OutOfRange",
-                                      "AlreadyExists",   "ResourceExhausted", "PreconditionNotMet",
-                                      "Unimplemented",   "Unavailable",       "External"};
+constexpr const char* kCodeNames[] = {"InvalidArgument",  "NotFound",          "OutOfRange",
+                                      "AlreadyExists",    "ResourceExhausted", "PreconditionNotMet",
+                                      "Unimplemented",    "Unavailable",       "External",
+                                      "ExecutionTimeout", "Cancelled"};
 
 std::string CaughtType() {
   const char* mangled = abi::__cxa_current_exception_type()->name();
@@ -43,8 +44,10 @@ EnforceNotMet Translate() {
 
 }  // namespace
 
+std::string ToString(ErrorCode code) { return kCodeNames[static_cast<int>(code)]; }
+
 EnforceNotMet::EnforceNotMet(ErrorCode code, std::string_view message)
-    : code_(code), what_(Format("(%s) %s", kCodeNames[static_cast<int>(code)], message)) {}
+    : code_(code), what_(Format("(%s) %s", code, message)) {}
 
 std::string_view EnforceNotMet::message() const {
   return std::string_view(what_).substr(what_.find(' ') + 1);

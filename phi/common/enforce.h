@@ -8,8 +8,10 @@
 
 #include "skiff/phi/common/format.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
+// New codes go at the end, since the C API gives their numbers.
 enum class ErrorCode {
   kInvalidArgument,
   kNotFound,
@@ -20,7 +22,12 @@ enum class ErrorCode {
   kUnimplemented,
   kUnavailable,
   kExternal,
+  kExecutionTimeout,
+  kCancelled,
 };
+
+// "InvalidArgument".
+std::string ToString(ErrorCode code);
 
 class EnforceNotMet : public std::exception {
  public:
@@ -61,9 +68,12 @@ inline constexpr Category<ErrorCode::kPreconditionNotMet> PreconditionNotMet;
 inline constexpr Category<ErrorCode::kUnimplemented> Unimplemented;
 inline constexpr Category<ErrorCode::kUnavailable> Unavailable;
 inline constexpr Category<ErrorCode::kExternal> External;
+inline constexpr Category<ErrorCode::kExecutionTimeout> ExecutionTimeout;
+inline constexpr Category<ErrorCode::kCancelled> Cancelled;
 
 }  // namespace errors
 }  // namespace skiff::phi
+#pragma GCC visibility pop
 
 #define PADDLE_THROW(error) throw error
 

@@ -4,6 +4,7 @@
 #include <bit>
 #include <cstdint>
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // IEEE 754 binary16. Conversion from float rounds to nearest, ties to even.
@@ -28,3 +29,4 @@ struct bfloat16 {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

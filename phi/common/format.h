@@ -7,6 +7,7 @@
 #include <string_view>
 #include <type_traits>
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 std::string ToString(double value);
@@ -56,3 +57,4 @@ std::string Format(std::string_view format, const Args&... args) {
 }
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

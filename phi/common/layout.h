@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <string>
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // How a tensor's elements lie in memory. Its dims are the same under every layout.
@@ -27,3 +28,4 @@ inline std::string ToString(DataLayout layout) {
 }
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

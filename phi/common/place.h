@@ -6,6 +6,7 @@
 #include <string>
 #include <string_view>
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // In order of priority: of an eager call's arguments, the highest decides where it runs.
@@ -60,3 +61,4 @@ std::string ToString(Place place);
 Place ParsePlace(std::string_view text);
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -9,6 +9,7 @@
 
 #include "skiff/phi/common/data_type.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // static_cast between element types, defined for every value: a float that an integer type cannot
@@ -68,3 +69,4 @@ requires std::is_same_v<T, Scalar> std::string ToString(const T& scalar) {
 using IntArray = std::vector<int64_t>;
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 
 #include "skiff/phi/common/place.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // All tensor and scratch memory starts on a cache line, and is followed by this many bytes that
@@ -48,3 +49,4 @@ Allocator& HostAllocator();
 Allocator& GetAllocator(Place place);
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

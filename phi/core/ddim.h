@@ -8,6 +8,7 @@
 
 #include "skiff/phi/common/enforce.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // A size that is not known until the program runs.
@@ -68,3 +69,4 @@ constexpr int64_t CeilDiv(int64_t a, int64_t b) { return (a + b - 1) / b; }
 constexpr int64_t RoundUp(int64_t a, int64_t b) { return CeilDiv(a, b) * b; }
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

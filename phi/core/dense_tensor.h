@@ -8,6 +8,7 @@
 #include "skiff/phi/core/allocator.h"
 #include "skiff/phi/core/meta_tensor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // Contiguous elements in one of the layouts. A copy of the object shares its memory; phi::Copy
@@ -90,3 +91,4 @@ DenseTensor MakeTensor(const DDim& dims, const std::vector<T>& values) {
 }
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 #include "skiff/phi/core/generator.h"
 #include "skiff/phi/core/scratch.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 class CommContext;
@@ -84,3 +85,4 @@ void Copy(const DeviceContext& dev_ctx, const DenseTensor& src, DenseTensor* dst
 DenseTensor CopyTo(const DenseTensor& src, Place place);
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -31,6 +31,7 @@
 #define SKIFF_CONCAT(a, b) SKIFF_CONCAT_EXPANDED(a, b)
 #define SKIFF_HERE __FILE__ ":" SKIFF_STRINGIFY(__LINE__)
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 class DeviceContext;
@@ -176,3 +177,4 @@ class Function {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 
 #include <cstdint>
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // Element `index` of the sequence that `key` names. This is SplitMix64.
@@ -32,3 +33,4 @@ class Generator {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

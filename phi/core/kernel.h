@@ -7,6 +7,7 @@
 #include "skiff/phi/common/place.h"
 #include "skiff/phi/core/function.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 class KernelKey {
@@ -95,3 +96,4 @@ class Kernel {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

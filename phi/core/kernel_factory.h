@@ -9,6 +9,7 @@
 
 #include "skiff/phi/core/kernel.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // All kernels and InferMeta functions, by name. They never move, and one that is replaced stays
@@ -64,3 +65,4 @@ class KernelFactory {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 #include "skiff/phi/common/version_note.h"
 #include "skiff/phi/core/kernel.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 class CPUContext;
@@ -32,6 +33,7 @@ void ForEachType(const Add& add) {
 
 }  // namespace detail
 }  // namespace skiff::phi
+#pragma GCC visibility pop
 
 // Registers `function<T, Context>` for each of the C++ types that follow. `backend` is CPU, GPU,
 // XPU, ALL_BACKEND or the name of a plug-in's device. The body after the macro runs once for each

@@ -9,6 +9,7 @@
 #include "skiff/phi/common/layout.h"
 #include "skiff/phi/core/ddim.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // For each level, the offsets at which sequences start, and then the end of the last. The last
@@ -103,3 +104,4 @@ using MetaTensorList = TensorSpan<const MetaTensor>;
 using MutableMetaTensorList = TensorSpan<MetaTensor>;
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

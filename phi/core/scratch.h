@@ -6,6 +6,7 @@
 
 #include "skiff/phi/core/allocator.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 class DeviceContext;
@@ -33,3 +34,4 @@ class ScratchStack {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

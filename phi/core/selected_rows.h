@@ -4,6 +4,7 @@
 
 #include "skiff/phi/core/dense_tensor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // Some rows of a tensor whose other rows are zero. dims() are those of the whole tensor.
@@ -29,3 +30,4 @@ class SelectedRows : public MetaTensor {
 DenseTensor ToDense(const SelectedRows& x);
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 
 #include "skiff/phi/core/meta_tensor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // The position of a logical axis among the axes in memory, outermost first.
@@ -33,3 +34,4 @@ struct AxisSplit {
 AxisSplit SplitAtAxis(const MetaTensor& tensor, int64_t axis);
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

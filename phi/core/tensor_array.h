@@ -4,6 +4,7 @@
 
 #include "skiff/phi/core/dense_tensor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // A list of tensors that grows while a program runs. Arrays may share their elements' memory, so a
@@ -22,3 +23,4 @@ class TensorArray : public MetaTensor {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

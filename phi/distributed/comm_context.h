@@ -7,6 +7,7 @@
 
 #include "skiff/phi/core/dense_tensor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 class Channel;
@@ -80,3 +81,4 @@ class CommContext {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

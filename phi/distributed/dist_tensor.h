@@ -9,6 +9,7 @@
 #include "skiff/phi/api/tensor.h"
 #include "skiff/phi/distributed/process_mesh.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi::distributed {
 
 // Every rank may hold one, and they all agree on everything but the local tensor.
@@ -57,3 +58,4 @@ DistTensor reshard(const DistTensor& x, const ProcessMesh& mesh, const Placement
 void copy(const DistTensor& src, Place place, bool blocking, DistTensor* dst);
 
 }  // namespace skiff::phi::distributed
+#pragma GCC visibility pop

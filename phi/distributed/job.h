@@ -9,6 +9,7 @@
 
 #include "skiff/phi/distributed/mpi_module.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // The number of processes that mpirun or srun started with this one, from its environment.
@@ -53,3 +54,4 @@ class Job {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

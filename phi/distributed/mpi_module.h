@@ -3,6 +3,7 @@
 
 #include "skiff/phi/distributed/transport.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 class MpiModule {
@@ -26,3 +27,4 @@ class MpiModule {
 }  // namespace skiff::phi
 
 extern "C" skiff::phi::MpiModule* SkiffGetMpi();
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 #include "skiff/phi/distributed/comm_context.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi::distributed {
 
 // Distinct ranks of CommContext::World(), arranged as an array.
@@ -68,3 +69,4 @@ std::string ToString(const ProcessMesh& mesh);
 std::string ToString(const Placement& placement);
 
 }  // namespace skiff::phi::distributed
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 
 #include "skiff/phi/distributed/comm_context.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // Work that has been started. If it is dropped before its end, its memory is never freed.
@@ -52,3 +53,4 @@ class Transport {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -1,5 +1,6 @@
 #pragma once
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // Whether batch_norm normalises with its Mean and Variance, and not with those of the batch.
@@ -9,3 +10,4 @@ constexpr bool UsesStoredStatistics(bool is_test, bool use_global_stats,
 }
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

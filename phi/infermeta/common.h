@@ -5,6 +5,7 @@
 #include "skiff/phi/core/kernel_registry.h"
 #include "skiff/phi/core/meta_tensor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 void UnchangedInferMeta(const MetaTensor& x, MetaTensor* out);
@@ -36,3 +37,4 @@ void CheckIsInteger(const char* name, const MetaTensor& x);
 DDim BroadcastDims(const DDim& a, const DDim& b);
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -7,6 +7,7 @@
 #include "skiff/phi/common/scalar.h"
 #include "skiff/phi/infermeta/window.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // The filter is [out_channels, in_channels / groups, kernel...], and there is one window for each
@@ -51,3 +52,4 @@ void ConvTransposeInferMeta(const MetaTensor& input, const MetaTensor& filter, i
                             const IntArray& output_size, MetaTensor* out);
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include "skiff/phi/core/ddim.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // The axes of the output at which the operands' first dimensions lie.
@@ -19,3 +20,4 @@ inline Alignment AlignOperands(const DDim& x, const DDim& y, int axis) {
 }
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 
 #include "skiff/phi/infermeta/conv.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // The dims of fused_linear's product, before any residual.
@@ -35,3 +36,4 @@ bool SuitsWinograd(const DDim& filter, int groups, const std::vector<int>& strid
                    const std::vector<int>& dilations);
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <vector>
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 enum class InterpolationMethod { kNearest, kLinear, kBilinear, kTrilinear, kBicubic };
@@ -32,3 +33,4 @@ inline float SampleStep(int64_t input, int64_t output, float scale, bool align_c
 }
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include "skiff/phi/core/meta_tensor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // One side of a matmul: a batch of matrices as they take part, after any transposing. A vector is
@@ -23,3 +24,4 @@ DDim FlattenedProductDims(const MetaTensor& x, int row_dims, int64_t k, const DD
 inline constexpr int64_t kFcPadding = 4;
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

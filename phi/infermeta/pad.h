@@ -4,6 +4,7 @@
 #include "skiff/phi/common/scalar.h"
 #include "skiff/phi/core/ddim.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 enum class PadMode { kConstant, kReflect, kReplicate, kCircular };
@@ -20,3 +21,4 @@ Margins TensorMargins(const IntArray& paddings);
 Margins ImageMargins(const IntArray& paddings, DataFormat format);
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -5,6 +5,7 @@
 #include "skiff/phi/common/scalar.h"
 #include "skiff/phi/infermeta/window.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 enum class PoolingType { kMax, kAverage };
@@ -16,3 +17,4 @@ WindowAxes MakePoolWindows(const MetaTensor& x, const IntArray& kernel_size,
                            DataFormat format);
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include "skiff/phi/common/scalar.h"
 #include "skiff/phi/core/ddim.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 using AxisSet = std::bitset<DDim::kMaxRank>;
@@ -24,3 +25,4 @@ constexpr DataType SumDataType(DataType input, DataType requested) {
 }
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

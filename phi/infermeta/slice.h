@@ -6,6 +6,7 @@
 
 #include "skiff/phi/core/meta_tensor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 struct BasicIndex {
@@ -37,3 +38,4 @@ Window SelectWindow(const MetaTensor& x, const BasicIndex& index, MetaConfig con
 DDim AssignableDims(DDim value, const DDim& target);
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -1,6 +1,7 @@
 // The attributes of operators that map each element to another.
 #pragma once
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // What each of prelu's slopes serves.
@@ -10,3 +11,4 @@ enum class PReluMode { kAll, kChannel, kElement };
 enum class DropoutMode { kDownscaleInInference, kUpscaleInTraining };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 
 #include "skiff/phi/core/meta_tensor.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 enum class PaddingAlgorithm { kExplicit, kSame, kValid };
@@ -63,3 +64,4 @@ inline std::array<int64_t, 3> OutputSizes(const WindowAxes& axes) {
 }
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

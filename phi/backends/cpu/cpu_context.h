@@ -6,6 +6,7 @@
 
 #include "skiff/phi/core/device_context.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 class ThreadPool;
@@ -50,3 +51,4 @@ class CPUContext : public DeviceContext {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -2,6 +2,7 @@
 
 #include <cstdint>
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // The cores that this process may use: those of its affinity mask, or its container's CPU quota if
@@ -17,3 +18,4 @@ int DefaultThreads();
 int64_t L2CacheBytes();
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

@@ -6,6 +6,7 @@
 #include "skiff/phi/backends/custom/stream.h"
 #include "skiff/phi/core/device_context.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // The context of every backend but the CPU: one stream of a plug-in's device. Kernels queue their
@@ -36,3 +37,4 @@ using GPUContext = CustomContext;
 using XPUContext = CustomContext;
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

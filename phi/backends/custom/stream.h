@@ -10,6 +10,7 @@ struct SkiffDevice;
 struct SkiffEvent;
 struct SkiffStream;
 
+#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // A point in a stream's work. Copies of the object are the same event.
@@ -56,3 +57,4 @@ class Stream {
 };
 
 }  // namespace skiff::phi
+#pragma GCC visibility pop

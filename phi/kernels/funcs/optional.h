@@ -3,6 +3,7 @@
 
 #include "skiff/phi/core/device_context.h"
 
+#pragma GCC visibility push(default)
 namespace skiff::phi::funcs {
 
 template <typename T>
@@ -16,3 +17,4 @@ T* AllocOrNull(const DeviceContext& dev_ctx, DenseTensor* out) {
 }
 
 }  // namespace skiff::phi::funcs
+#pragma GCC visibility pop
