@@ -34,6 +34,7 @@ class BlockRunner::ControlFlow final : public BlockContext {
   }
 
   void RunBlock() override {
+    phi::CheckInterruption();  // The block may have no steps.
     body_.Run();
     // No result is another variable's current value, so the order of these does not matter.
     for (const Carried& carried : node_.body->carried) Assign(carried.result, carried.current);

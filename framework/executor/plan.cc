@@ -52,6 +52,7 @@ std::shared_ptr<Plan> PrepareGraph(const GraphEdit& build, const PrepareOptions&
   plan->graph.may_fall_back = options.fallback;
   build(&plan->graph);
   plan->check_nan = options.check_nan;
+  plan->timeout = options.timeout;
   PrepareOptions for_passes = options;
   // An operator that ran now could not be caught making a NaN.
   if (options.check_nan) for_passes.skipped_passes.emplace_back("fold_constants");

@@ -25,6 +25,7 @@ struct Plan {
   // Whether any region is off the host's lane. They then run as actors.
   bool spans_places = false;
   bool check_nan = false;
+  double timeout = 0;
   std::vector<KernelChoice> choices;
   // Off where an earlier part of the same program has computed them, whose ranks may be unknown.
   bool checks_feeds = true;

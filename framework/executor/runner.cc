@@ -71,13 +71,17 @@ void Runner::Run() {
                  errors::PreconditionNotMet("the predictor is already running; Clone it to use it "
                                             "from another thread"));
   const phi::ScopedFlushDenormals flush;
+  const phi::ScopedInterruption interruptible(&interruption_);
+  interruption_.Start();
   const absl::Cleanup finish = [this] {
+    interruption_.Finish();
     workspace_.host_ctx().RestWorkers();
     running_ = false;
   };
   RunChecked();
   // So that the second run already allocates nothing.
   workspace_.host_ctx().scratch().Consolidate();
+  PADDLE_ENFORCE(!interruption_.Finish(), errors::Cancelled("the run was cancelled"));
 }
 
 void Runner::RunChecked() {

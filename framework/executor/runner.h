@@ -5,6 +5,7 @@
 #include <string>
 
 #include "skiff/framework/executor/block_runner.h"
+#include "skiff/phi/core/interruption.h"
 
 namespace skiff::framework {
 
@@ -27,6 +28,8 @@ class Runner {
   void SetProfiler(Profiler profiler);
 
   void Run();
+  // From any thread. Returns whether there was a run to end.
+  bool Cancel() { return interruption_.Cancel(); }
 
  private:
   Workspace* AdoptStates(Scope* scope);
@@ -38,6 +41,7 @@ class Runner {
   std::unique_ptr<ActorSystem> actors_;  // Only if the plan spans places.
   BlockRunner main_;
   std::atomic<bool> running_ = false;
+  phi::Interruption interruption_{plan_->timeout};
 };
 
 }  // namespace skiff::framework

@@ -7,6 +7,7 @@
 #include "skiff/framework/graph/graph.h"
 #include "skiff/phi/common/caught_error.h"
 #include "skiff/phi/core/device_context.h"
+#include "skiff/phi/core/interruption.h"
 
 namespace skiff::framework {
 
@@ -25,6 +26,7 @@ class Step {
 
   void Run(const phi::DeviceContext& dev_ctx) const {
     try {
+      phi::CheckInterruption();
       function_(&dev_ctx, run_arguments_.data());
     } catch (...) {
       PADDLE_THROW(phi::CaughtError(node_.Describe(call_)));

@@ -120,6 +120,8 @@ bool Predictor::Run() {
   return true;
 }
 
+bool Predictor::Cancel() { return own_->runner.Cancel(); }
+
 std::unique_ptr<Predictor> Predictor::Clone() const {
   return std::unique_ptr<Predictor>(new Predictor(shared_));
 }

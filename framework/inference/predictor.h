@@ -79,6 +79,11 @@ class Predictor {
   // Returns true or throws phi::EnforceNotMet, after which the predictor can still be used. Once it
   // is warmed up on inputs of some shapes, it allocates only for sizes that depend on data.
   bool Run();
+  // From any thread. If a run is in progress, this returns true at once, and that run soon throws
+  // Cancelled, unless it fails otherwise first. If none is, this returns false and is forgotten: it
+  // never ends a later run. To end a run that may not have begun, call it until it returns true or
+  // the run has returned.
+  bool Cancel();
 
   // Shares the prepared model and its weights, and has its own inputs, outputs and working memory.
   // State that the model writes starts afresh.
