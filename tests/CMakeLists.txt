@@ -52,6 +52,8 @@ else()
   skiff_add_missing_package_test(libgtest-dev)
 endif()
 
+add_subdirectory(fuzz)
+
 add_executable(gradients training/gradients.cc)
 target_link_libraries(gradients PRIVATE skiff skiff_internals)
 

@@ -1,0 +1,25 @@
+# Each NAME_fuzzer.cc, with the sources in NAME/, is a program fuzz_NAME that tries the files that
+# it is given. In the sanitize preset it is also libFuzzer, which ./dev fuzz runs.
+if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  add_library(fuzz_main INTERFACE)
+  target_link_options(fuzz_main INTERFACE -fsanitize=fuzzer)
+else()
+  add_library(fuzz_main OBJECT replay.cc)
+endif()
+
+file(GLOB entries CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_fuzzer.cc)
+foreach(entry ${entries})
+  string(REGEX REPLACE "_fuzzer.cc$" "" name ${entry})
+  skiff_glob_sources(sources ${name})
+  add_executable(fuzz_${name} ${entry} ${sources})
+  target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_compile_options(fuzz_${name} PRIVATE -O0)
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_main skiff skiff_internals)
+
+  # Every input that once made it fail. Given no file, libFuzzer would start to fuzz.
+  file(GLOB findings CONFIGURE_DEPENDS findings/${name}/*)
+  if(findings)
+    add_test(NAME fuzz/${name} COMMAND fuzz_${name} ${findings})
+    set_tests_properties(fuzz/${name} PROPERTIES TIMEOUT 300)
+  endif()
+endforeach()
