@@ -5,6 +5,7 @@
 #include "skiff/framework/graph/decode_op.h"
 #include "skiff/framework/graph/variable_uses.h"
 #include "skiff/framework/program/op_variables.h"
+#include "skiff/framework/registry/spell_out.h"
 
 namespace skiff::framework {
 namespace {
@@ -12,17 +13,7 @@ namespace {
 OpDesc InFull(OpDesc op, const OpProto& proto) {
   if (proto.upgrade != nullptr) proto.upgrade(&op);
   for (const auto* attrs : {&proto.attrs, &proto.unused_attrs}) {
-    for (const AttrDef& attr : *attrs) {
-      if (op.HasAttr(attr.name) || attr.default_value.empty()) continue;
-      Attribute value = attr.default_value;
-      // A file has an enum by its name.
-      for (const auto& [name, number] : attr.enumerators) {
-        if (value.type() == AttrType::kEnum && number == *static_cast<const int*>(value.data())) {
-          value = name;
-        }
-      }
-      op.SetAttr(attr.name, value);
-    }
+    for (const AttrDef& def : *attrs) SpellOut(def, &op);
   }
   return op;
 }

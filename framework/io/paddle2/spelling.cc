@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "skiff/framework/registry/attr_lookup.h"
+#include "skiff/framework/registry/spell_out.h"
 
 namespace skiff::framework {
 namespace {
@@ -111,14 +112,8 @@ void AddDefaults(const OpProto& proto, OpDesc* op) {
     *op = OpDesc(op->Type(), op->Inputs(), op->Outputs(), upgraded.Attrs());
   }
   for (const AttrDef& def : proto.attrs) {
-    if (!op->HasAttr(def.name)) {
-      // An enum's value may have several names, and the default of one rank is not another's.
-      const bool fill = !def.default_value.empty() && def.type != AttrType::kEnum;
-      if (fill) op->SetAttr(def.name, def.default_value);
-    } else if (op->GetAttr(def.name).type() == AttrType::kEnum) {
-      const std::string quoted = def.Print(op->GetAttr(def.name));
-      op->SetAttr(def.name, quoted.substr(1, quoted.size() - 2));
-    }
+    // An enum's value may have several names, and the default of one rank is not another's.
+    if (op->HasAttr(def.name) || def.type != AttrType::kEnum) SpellOut(def, op);
   }
 }
 
