@@ -57,7 +57,8 @@ void SwitchToTraining(const std::set<std::string>& frozen, ProgramDesc* program)
   }
 }
 
-ProgramDesc PruneForInference(const ProgramDesc& program, const Names& outputs) {
+ProgramDesc PruneForInference(const ProgramDesc& program, const std::vector<VarDesc>& inputs,
+                              const Names& outputs) {
   ProgramDesc pruned = program;
   SetWhereDeclared("is_test", true, &pruned);
   SetWhereDeclared("trainable_statistics", false, &pruned);
@@ -73,7 +74,7 @@ ProgramDesc PruneForInference(const ProgramDesc& program, const Names& outputs) 
     kept.push_front(*op);
   }
   ops = std::move(kept);
-  for (const VarDesc& input : InputsOf(program)) {
+  for (const VarDesc& input : inputs) {
     if (is_needed(input.Name())) pruned.AddFeedTarget(input.Name());
   }
   for (const std::string& name : outputs) {

@@ -13,8 +13,9 @@ namespace skiff::framework {
 // A batch norm whose scale is frozen stays as it is.
 void SwitchToTraining(const std::set<std::string>& frozen, ProgramDesc* program);
 
-// Only what computes `outputs`, in test mode, with a feed for each input that it still needs.
-ProgramDesc PruneForInference(const ProgramDesc& program, const std::vector<std::string>& outputs);
+// Only what computes `outputs`, in test mode, with a feed for each of `inputs` that it still needs.
+ProgramDesc PruneForInference(const ProgramDesc& program, const std::vector<VarDesc>& inputs,
+                              const std::vector<std::string>& outputs);
 
 // The feed targets. Paddle's training programs have none: then all that is read before it is
 // written, and is not persistable.

@@ -135,7 +135,7 @@ Trainer::Trainer(Model model, const TrainerOptions& options)
   std::vector<std::string> outputs =
       options.outputs.empty() ? program.GetFetchTargetNames() : options.outputs;
   if (outputs.empty()) outputs = {options.loss};
-  state_->inference = PruneForInference(program, outputs);
+  state_->inference = PruneForInference(program, inputs(), outputs);
   std::vector<std::string> feeds;
   for (const VarDesc& input : inputs()) feeds.push_back(input.Name());
 
