@@ -4,6 +4,7 @@
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/str_replace.h"
+#include "skiff/compat/binder.h"
 #include "skiff/framework/registry/grad_op_maker.h"
 
 namespace skiff::compat {
@@ -16,30 +17,6 @@ using framework::kGradVarSuffix;
 using framework::OpDesc;
 using framework::OpProto;
 using framework::SlotDef;
-using phi::AttrType;
-using Role = phi::Parameter::Role;
-
-constexpr std::pair<AttrType, std::string_view> kAttributeTypes[] = {
-    {AttrType::kBool, "bool"},
-    {AttrType::kInt, "int"},
-    {AttrType::kLong, "int64_t"},
-    {AttrType::kFloat, "float"},
-    {AttrType::kDouble, "double"},
-    {AttrType::kString, "std::string"},
-    {AttrType::kBools, "std::vector<bool>"},
-    {AttrType::kInts, "std::vector<int>"},
-    {AttrType::kLongs, "std::vector<int64_t>"},
-    {AttrType::kFloats, "std::vector<float>"},
-    {AttrType::kDoubles, "std::vector<double>"},
-    {AttrType::kStrings, "std::vector<std::string>"},
-};
-
-std::string_view Spell(AttrType type) {
-  for (const auto& [each, spelling] : kAttributeTypes) {
-    if (each == type) return spelling;
-  }
-  return "unknown to custom operators";
-}
 
 AttrDef ReadAttribute(const std::string& text) {
   const size_t colon = text.find(':');
@@ -130,100 +107,6 @@ void RelateGradientsToInputs(CustomOperator* op) {
   }
 }
 
-std::string DescribeInput(bool list, bool optional) {
-  if (list) return optional ? "an optional list of inputs" : "a list of inputs";
-  return optional ? "an optional input" : "an input";
-}
-
-// Pairs a function's parameters with the declaration's inputs, attributes and outputs. Each kind is
-// in the declared order, but as in Paddle the kinds may be mixed.
-class Binder {
- public:
-  Binder(const OpProto& proto, const char* kind, const detail::Callback& callback)
-      : proto_(proto),
-        bound_{phi::Format("the %s at %s:%d", kind, callback.file, callback.line), callback} {
-    for (const detail::Parameter& parameter : callback.parameters) {
-      bound_.arguments.push_back(Bind(parameter));
-    }
-  }
-
-  const BoundCallback& bound() const { return bound_; }
-
-  // A kernel must take everything, and give every output in one way or another.
-  void CheckIsComplete(const std::vector<CustomOperator::Origin>& origins) const {
-    if (inputs_ < proto_.inputs.size()) ThrowMissing("input", proto_.inputs[inputs_].name);
-    if (attrs_ < proto_.attrs.size()) ThrowMissing("attribute", proto_.attrs[attrs_].name);
-    for (size_t i = outputs_; i < origins.size() && !bound_.callback.returns; ++i) {
-      PADDLE_ENFORCE_NE(origins[i].in_place, CustomOperator::kNone,
-                        errors::InvalidArgument("%s returns void, but the output %s is neither in "
-                                                "SetInplaceMap nor among its parameters",
-                                                bound_.description, proto_.outputs[i].name));
-    }
-  }
-
- private:
-  BoundCallback::Argument Bind(const detail::Parameter& parameter) {
-    if (parameter.output) return BindOutput();
-    const bool is_attribute = parameter.attribute != AttrType::kNone;
-    if (parameter.input && (!is_attribute || inputs_ < proto_.inputs.size())) {
-      return BindInput(parameter);
-    }
-    const std::string taken = phi::Format("an attribute of type %s", Spell(parameter.attribute));
-    if (attrs_ == proto_.attrs.size()) ThrowSurplus(taken);
-    const AttrDef& attr = proto_.attrs[attrs_];
-    if (attr.type != parameter.attribute) {
-      ThrowMismatch(taken, phi::Format("%s, of type %s", attr.name, Spell(attr.type)));
-    }
-    return {Role::kAttribute, attrs_++};
-  }
-
-  BoundCallback::Argument BindInput(const detail::Parameter& parameter) {
-    const std::string taken = DescribeInput(parameter.list, parameter.optional);
-    if (inputs_ == proto_.inputs.size()) ThrowSurplus(taken);
-    const SlotDef& slot = proto_.inputs[inputs_];
-    const bool takes_absence = parameter.optional || parameter.list;
-    if (slot.duplicable != parameter.list || (slot.dispensable && !takes_absence)) {
-      ThrowMismatch(taken, slot.name + ", " + DescribeInput(slot.duplicable, slot.dispensable));
-    }
-    return {Role::kInput, inputs_++};
-  }
-
-  BoundCallback::Argument BindOutput() {
-    if (outputs_ == proto_.outputs.size() || bound_.callback.returns) ThrowSurplus("an output");
-    const SlotDef& slot = proto_.outputs[outputs_];
-    if (slot.duplicable) ThrowMismatch("an output", slot.name + ", a list of outputs");
-    return {Role::kOutput, outputs_++};
-  }
-
-  [[noreturn]] void ThrowMismatch(const std::string& taken, const std::string& declared) const {
-    PADDLE_THROW(errors::InvalidArgument("argument %d of %s is %s, but the declaration has %s",
-                                         bound_.arguments.size(), bound_.description, taken,
-                                         declared));
-  }
-
-  // What stands there instead is most likely the one that was meant.
-  [[noreturn]] void ThrowSurplus(const std::string& taken) const {
-    if (inputs_ < proto_.inputs.size()) {
-      ThrowMismatch(taken, "the input " + proto_.inputs[inputs_].name);
-    }
-    if (attrs_ < proto_.attrs.size()) {
-      ThrowMismatch(taken, "the attribute " + proto_.attrs[attrs_].name);
-    }
-    ThrowMismatch(taken, "nothing there");
-  }
-
-  [[noreturn]] void ThrowMissing(const char* kind, const std::string& name) const {
-    PADDLE_THROW(errors::InvalidArgument("the %s %s is declared, but %s does not take it", kind,
-                                         name, bound_.description));
-  }
-
-  const OpProto& proto_;
-  BoundCallback bound_;
-  size_t inputs_ = 0;
-  size_t attrs_ = 0;
-  size_t outputs_ = 0;
-};
-
 }  // namespace
 
 CustomOperator ReadDeclaration(const Declaration& declaration) {
@@ -244,9 +127,7 @@ CustomOperator ReadDeclaration(const Declaration& declaration) {
 
   PADDLE_ENFORCE_NOT_NULL(declaration.kernel.target,
                           errors::NotFound("there is no kernel: call SetKernelFn"));
-  const Binder kernel(proto, "kernel", declaration.kernel);
-  kernel.CheckIsComplete(op.origins);
-  op.kernel = kernel.bound();
+  op.kernel = BindKernel(op, declaration.kernel);
 
   // A gradient is like its variable, so its own functions have nothing to tell. Nor are they held
   // to their declaration, since Paddle does not call them when it trains a dynamic graph.
@@ -255,8 +136,8 @@ CustomOperator ReadDeclaration(const Declaration& declaration) {
     RelateGradientsToInputs(&op);
     return op;
   }
-  op.infer_shape = Binder(proto, "InferShape", declaration.infer_shape).bound();
-  op.infer_dtype = Binder(proto, "InferDtype", declaration.infer_dtype).bound();
+  op.infer_shape = BindInference(proto, "InferShape", declaration.infer_shape);
+  op.infer_dtype = BindInference(proto, "InferDtype", declaration.infer_dtype);
   if (proto.inputs.size() == 1 && proto.outputs.size() == 1 &&
       proto.inputs[0].duplicable == proto.outputs[0].duplicable) {
     op.origins[0].like = 0;
