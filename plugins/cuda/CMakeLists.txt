@@ -19,7 +19,7 @@ endif()
 skiff_glob_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_library(skiff_gpu_own OBJECT ${sources})
 add_library(skiff_gpu_portable OBJECT)
-skiff_add_portable_kernels(gpu_portable WITHOUT conv linear)
+skiff_add_portable_kernels(gpu_portable WITHOUT conv)
 set_target_properties(skiff_gpu_portable PROPERTIES EXPORT_COMPILE_COMMANDS OFF)
 target_compile_definitions(skiff_gpu_own PRIVATE
   $<TARGET_PROPERTY:skiff_gpu_portable,COMPILE_DEFINITIONS>)

@@ -1,11 +1,10 @@
-// Matrix products on cuBLASLt: the portable kernels' Gemm, and the operators with an epilogue.
+// Matrix products on cuBLASLt: the portable kernels' Gemm, with and without an epilogue.
+
+#include "plugins/portable/gemm.h"
 
 #include "plugins/cuda/conventions.h"
 #include "plugins/cuda/stream.h"
-#include "plugins/portable/epilogue.h"
-#include "plugins/portable/matmul.h"
-#include "skiff/phi/infermeta/fused.h"
-#include "skiff/phi/kernels/funcs/optional.h"
+#include "plugins/portable/launch.h"
 
 namespace skiff::cuda {
 namespace {
@@ -124,52 +123,7 @@ class Product {
   cublasLtMatmulDescOpaque_t desc_;
 };
 
-// `weight` has `depth` rows that count, or that many columns if it is transposed.
-void Linear(const GPUContext& dev_ctx, const DenseTensor& input, const DenseTensor& weight,
-            bool transposed, int64_t depth, const DDim& sum_dims, const DenseTensor* bias,
-            const DenseTensor* residual, const Epilogue& epilogue, DenseTensor* out) {
-  const int channel_axis = sum_dims.size() - 1;
-  const GemmSizes sizes = {1, sum_dims.Product(0, channel_axis), sum_dims.back(), depth};
-  const auto a = MatrixOf<float>(input, depth);
-  const auto b = MatrixOf<float>(weight, weight.dims()[1], transposed);
-  const bool broadcasts = residual != nullptr && residual->dims() != sum_dims;
-  if (depth > 0 && out->numel() > 0 && CublasCanFinish({epilogue, bias != nullptr, broadcasts})) {
-    Product<float> product(sizes, a, b, dev_ctx.Alloc<float>(out));
-    product.SetEpilogue(funcs::DataOrNull<float>(bias), funcs::DataOrNull<float>(residual),
-                        epilogue.activation);
-    if (product.TryRun(dev_ctx, 1)) return;
-  }
-  const FusedOutput output(dev_ctx, sum_dims, channel_axis, bias, residual, out);
-  Multiply<float>(dev_ctx, sizes, 1, a, b, output.sums());
-  output.Finish(epilogue);
-}
-
-template <typename T, typename Context>
-void FusedLinearKernel(const Context& dev_ctx, const DenseTensor& input, const DenseTensor& weight,
-                       const DenseTensor* bias, const DenseTensor* residual, bool transposed,
-                       int row_dims, Activation::Kind activation,
-                       const std::vector<float>& activation_args,
-                       const std::vector<float>& output_affine, DenseTensor* out) {
-  const DDim sum_dims = LinearDims(input, weight, transposed, row_dims);
-  const Epilogue epilogue = MakeEpilogue(activation, activation_args, output_affine);
-  Linear(dev_ctx, input, weight, transposed, weight.dims()[transposed ? 1 : 0], sum_dims, bias,
-         residual, epilogue, out);
-}
-
-template <typename T, typename Context>
-void FcKernel(const Context& dev_ctx, const DenseTensor& input, const DenseTensor& weight,
-              const DenseTensor* bias, int row_dims, Activation::Kind activation,
-              bool /*padding_weights*/, DenseTensor* out) {
-  const Epilogue epilogue = {static_cast<int>(activation), 0, 0, /*scale=*/1, /*shift=*/0};
-  Linear(dev_ctx, input, weight, /*transposed=*/false, input.dims().Product(row_dims, input.rank()),
-         out->dims(), bias, /*residual=*/nullptr, epilogue, out);
-}
-
 }  // namespace
-
-PD_REGISTER_KERNEL(fused_linear, GPU, ALL_LAYOUT, FusedLinearKernel, float) {}
-PD_REGISTER_KERNEL(fc, GPU, ALL_LAYOUT, FcKernel, float) {}
-
 }  // namespace skiff::cuda
 
 namespace skiff::phi::portable {
@@ -195,5 +149,16 @@ template void Gemm(const CustomContext&, const GemmSizes&, float, const Matrices
                    const Matrices<float>&, float*);
 template void Gemm(const CustomContext&, const GemmSizes&, double, const Matrices<double>&,
                    const Matrices<double>&, double*);
+
+bool TryGemmWithEpilogue(const CustomContext& dev_ctx, const GemmSizes& sizes,
+                         const Matrices<float>& a, const Matrices<float>& b, const float* bias,
+                         const float* residual, const Epilogue& epilogue, float* c) {
+  if (!cuda::CublasCanFinish({epilogue, bias != nullptr, /*residual_broadcasts=*/false})) {
+    return false;
+  }
+  cuda::Product<float> product(sizes, a, b, c);
+  product.SetEpilogue(bias, residual, epilogue.activation);
+  return product.TryRun(dev_ctx, 1);
+}
 
 }  // namespace skiff::phi::portable

@@ -82,4 +82,12 @@ void Gemm(const CustomContext& dev_ctx, const GemmSizes& sizes, double alpha,
   MultiplyByItems(dev_ctx, sizes, alpha, a, b, c);
 }
 
+// CLBlast has no epilogues.
+bool TryGemmWithEpilogue(const CustomContext& /*dev_ctx*/, const GemmSizes& /*sizes*/,
+                         const Matrices<float>& /*a*/, const Matrices<float>& /*b*/,
+                         const float* /*bias*/, const float* /*residual*/,
+                         const Epilogue& /*epilogue*/, float* /*c*/) {
+  return false;
+}
+
 }  // namespace skiff::phi::portable

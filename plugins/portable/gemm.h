@@ -1,6 +1,7 @@
 // The matrix product that each module supplies from its device's library.
 #pragma once
 
+#include "plugins/portable/items/activate.h"
 #include "skiff/phi/backends/custom/custom_context.h"
 
 namespace skiff::phi::portable {
@@ -27,5 +28,12 @@ struct GemmSizes {
 template <typename T>
 void Gemm(const CustomContext& dev_ctx, const GemmSizes& sizes, T alpha, const Matrices<T>& a,
           const Matrices<T>& b, T* c);
+
+// The same for one product, with c = epilogue(a b + bias + residual). The bias is a row, and the
+// residual is like c, or c itself; either may be null. Returns false, with nothing queued, if the
+// library cannot do it all in one call.
+bool TryGemmWithEpilogue(const CustomContext& dev_ctx, const GemmSizes& sizes,
+                         const Matrices<float>& a, const Matrices<float>& b, const float* bias,
+                         const float* residual, const Epilogue& epilogue, float* c);
 
 }  // namespace skiff::phi::portable

@@ -19,7 +19,7 @@
 //    an item also has kName, kFile and Element, which is float, double, int32_t, int64_t or an
 //    unsigned integer of 1, 2, 4 or 8 bytes.
 //
-// 3. In any of its sources, Gemm (see gemm.h) for float and for double.
+// 3. In any of its sources, the functions of gemm.h, with Gemm for float and for double.
 #pragma once
 
 #include <limits>

@@ -2,17 +2,28 @@
 #include "plugins/portable/epilogue.h"
 #include "plugins/portable/matmul.h"
 #include "skiff/phi/infermeta/fused.h"
+#include "skiff/phi/kernels/funcs/optional.h"
 
 namespace skiff::phi::portable {
 namespace {
 
+// `weight` has `k` rows that count, or that many columns if it is transposed.
 void Linear(const CustomContext& dev_ctx, const DenseTensor& x, const DenseTensor& weight,
             bool transposed, int64_t k, const DDim& sums, const DenseTensor* bias,
             const DenseTensor* residual, const Epilogue& epilogue, DenseTensor* out) {
   const int last = sums.size() - 1;
+  const GemmSizes sizes = {1, sums.Product(0, last), sums[last], k};
+  const auto a = MatrixOf<float>(x, k);
+  const auto b = MatrixOf<float>(weight, weight.dims()[1], transposed);
+  const bool broadcasts = residual != nullptr && residual->dims() != sums;
+  if (k > 0 && out->numel() > 0 && !broadcasts &&
+      TryGemmWithEpilogue(dev_ctx, sizes, a, b, funcs::DataOrNull<float>(bias),
+                          funcs::DataOrNull<float>(residual), epilogue,
+                          dev_ctx.Alloc<float>(out))) {
+    return;
+  }
   const FusedOutput output(dev_ctx, sums, last, bias, residual, out);
-  Multiply<float>(dev_ctx, {1, sums.Product(0, last), sums[last], k}, 1, MatrixOf<float>(x, k),
-                  MatrixOf<float>(weight, weight.dims()[1], transposed), output.sums());
+  Multiply<float>(dev_ctx, sizes, 1, a, b, output.sums());
   output.Finish(epilogue);
 }
 
