@@ -74,7 +74,7 @@ const CommandRegistrar kRegistrar({
     .name = "build-op",
     .operand = "SOURCE...",
     .summary = "Compile operators and kernels into a plug-in, with $CXX or else c++.",
-    .example = "my_op.cc -o my_op.so -- -O3 -march=native",
+    .example = "squash/squash_op.cc -o squash.so -- -O3 -march=native",
     .flags = {kOutput},
     .run = BuildOp,
     .passes_on = "Further flags for the compiler.",

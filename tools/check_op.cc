@@ -215,7 +215,7 @@ const CommandRegistrar kRegistrar({
     .name = "check-op",
     .operand = "[NAME]",
     .summary = "Check an operator's kernels, InferMeta and gradient, with no test code.",
-    .example = "scaled_add --plugin scaled_add.so --shape X=2x3 --attr scale=0.5",
+    .example = "squash --plugin squash.so --shape X=2x3 --attr alpha=0.5",
     .flags = {kSlotShape, kAttr, kSlotDtype, kSlotValue, kOtherDevice, kTimeout, kAll},
     .run = CheckOp,
 });

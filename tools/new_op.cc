@@ -95,7 +95,7 @@ const CommandRegistrar kRegistrar({
     .name = "new-op",
     .operand = "NAME",
     .summary = "Write a small project with an operator, its gradient and its test.",
-    .example = "my_activation",
+    .example = "squash",
     .flags = {kOutputDir},
     .run = NewOp,
 });

@@ -1,3 +1,4 @@
+import shutil
 import signal
 import subprocess
 
@@ -57,6 +58,27 @@ class TrainTest(CommandTestCase):
             self.call(*words)
             self.assert_same_run(stop.name, "whole")
             self.assertEqual(list((self.scratch / stop.name).glob("*.tmp")), [])
+
+    def test_resumes_from_a_checkpoint_that_an_earlier_version_wrote(self):
+        # The stored file is that of this command with --epochs=1. Never write it again.
+        stored = ROOT / "tests/training/stored"
+        np.save(self.scratch / "labels.npy", np.arange(6) % 2)
+        points = self.input("x", np.arange(12, dtype=np.float32).reshape(6, 2) % 5)
+        words = [
+            "train",
+            stored,
+            points,
+            "--label=labels.npy",
+            "--batch-size=2",
+            "--shuffle",
+            *ADAM,
+        ]
+        self.call(*words, "--epochs=3", "--output-dir=whole")
+        (self.scratch / "resumed").mkdir()
+        shutil.copy(stored / "checkpoint", self.scratch / "resumed")
+        output = self.output(*words, "--epochs=3", "--output-dir=resumed", "--resume")
+        self.assertIn("after step 3", output)
+        np.testing.assert_allclose(self.losses("resumed"), self.losses("whole"), rtol=1e-5)
 
     def test_refuses_to_resume_another_run(self):
         self.call(*self.words("out", *ADAM))

@@ -1,16 +1,33 @@
 import re
+import shlex
+import shutil
 
-from tests.support.command_test_case import DIGITS, CommandTestCase
+import numpy as np
+
+from tests.support.command_test_case import DIGITS, ROOT, CommandTestCase, op, var
 
 
 class UsageTest(CommandTestCase):
-    def test_every_command_has_help_with_an_example(self):
+    def write_what_the_examples_name(self):
+        variables = [var(name, (-1, 3, -1, -1)) for name in ("x", "map")]
+        detector = self.model(["x"], ["map"], [*variables, op("relu", {"X": "x"}, {"Out": "map"})])
+        detector.rename(self.scratch / "ocr_det")
+        np.save(self.scratch / "page.npy", np.ones((1, 3, 8, 8), np.float32))
+        classifier = shutil.copytree(ROOT / "tests/training/stored", self.scratch / "ocr_cls")
+        (classifier / "checkpoint").unlink()
+        np.save(self.scratch / "crops.npy", np.eye(2, dtype=np.float32))
+        np.save(self.scratch / "angles.npy", np.arange(2))
+
+    def test_every_command_has_help_with_an_example_that_works(self):
         commands = re.findall(r"^  ([\w-]+)  ", self.output("--help"), re.MULTILINE)
         self.assertLessEqual({"bench", "inspect", "ops", "run", "verify"}, set(commands))
-        for command in commands:
+        self.write_what_the_examples_name()
+        # The examples of build-op and check-op go on from that of new-op.
+        for command in sorted(commands, key=lambda name: name != "new-op"):
             text = self.output(command, "--help")
             self.assertRegex(text, rf"(?s)^Usage: skiff {command} .*Example:\n  skiff {command} \S")
             self.assertEqual(self.output("help", command), text)
+            self.call(*shlex.split(text.partition("Example:\n  skiff")[2]))
 
     def test_prints_its_version(self):
         self.assertRegex(self.output("--version"), r"^skiff \d+\.\d+\.\d+\n$")
