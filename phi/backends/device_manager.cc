@@ -35,7 +35,12 @@ const char* MissingMember(const SkiffDevice& device) {
 }
 
 std::string WhyUnserved(Backend backend, const std::string& name) {
-  if (backend == Backend::GPU) return "this Skiff was built without CUDA";
+  if (backend == Backend::GPU || name == "opencl") {
+    return Format(
+        "this Skiff was built without %s, and so has no %s; Skiff's docs/install.md says how to "
+        "get one that has",
+        backend == Backend::GPU ? "CUDA" : "OpenCL", OwnModulePath(name));
+  }
   if (backend == Backend::XPU) return "the XPU place needs a device plug-in, and none is loaded";
   return Format("there is no device called %s, and no plug-in that serves it is loaded", name);
 }
