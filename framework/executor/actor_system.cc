@@ -1,10 +1,12 @@
 #include "skiff/framework/executor/actor_system.h"
 
 #include <exception>
+#include <memory>
 #include <queue>
 
 #include "skiff/framework/executor/step.h"
 #include "skiff/phi/backends/cpu/denormals.h"
+#include "skiff/phi/common/signals.h"
 #include "skiff/phi/core/selected_rows.h"
 
 namespace skiff::framework {
@@ -33,6 +35,7 @@ ActorSystem::ActorSystem(Workspace* workspace)
     : workspace_(workspace), readers_left_(workspace->plan().graph.num_values()) {}
 
 ActorSystem::~ActorSystem() {
+  ForgetParentsThreads();
   {
     const Lock lock(mutex_);
     stopping_ = true;
@@ -43,12 +46,23 @@ ActorSystem::~ActorSystem() {
   }
 }
 
+// In a child of fork, these are made anew and never destroyed: that would wait for the threads.
+void ActorSystem::ForgetParentsThreads() {
+  if (!home_.IsAnother()) return;
+  home_ = {};
+  std::construct_at(&threads_);
+  std::construct_at(&mutex_);
+  std::construct_at(&wake_);
+}
+
 void ActorSystem::StartThreads(const std::vector<Region>& regions) {
+  ForgetParentsThreads();
   for (const Region& region : regions) {
     std::thread& thread = threads_[static_cast<int>(region.lane)];
     const bool is_needed =
         workspace_->is_watched() ? region.lane == Lane::kSend : region.lane != Lane::kHost;
     if (is_needed && !thread.joinable()) {
+      const phi::ScopedBlockSignals block;
       thread = std::thread(&ActorSystem::Serve, this, region.lane);
     }
   }

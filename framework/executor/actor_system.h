@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "skiff/framework/executor/workspace.h"
+#include "skiff/phi/common/fork.h"
 #include "skiff/phi/distributed/waiting.h"
 
 namespace skiff::framework {
@@ -40,6 +41,7 @@ class ActorSystem {
   struct Round;
   using Lock = std::unique_lock<std::mutex>;
 
+  void ForgetParentsThreads();
   void StartThreads(const std::vector<Region>& regions);
   std::optional<Lane> LaneForCaller() const;
   void WakeLanes();
@@ -54,6 +56,7 @@ class ActorSystem {
 
   Workspace* workspace_;
   std::array<std::thread, kLanes> threads_;
+  phi::HomeProcess home_;
 
   phi::Outbox outbox_;
   std::atomic<bool> stop_draining_ = false;

@@ -1,5 +1,9 @@
 #include "skiff/phi/backends/context_pool.h"
 
+#include <pthread.h>
+
+#include <algorithm>
+
 #include "skiff/phi/backends/cpu/cpu_context.h"
 #include "skiff/phi/backends/custom/custom_context.h"
 
@@ -12,8 +16,22 @@ std::unique_ptr<DeviceContext> NewDeviceContext(Place place) {
 
 DeviceContextPool& DeviceContextPool::Instance() {
   // Never destroyed, since a device's driver may be gone by then.
-  static auto* pool = new DeviceContextPool;
+  static DeviceContextPool* pool = [] {
+    // A kernel may run for long, so a fork does not wait for it. The child leaves it its context.
+    pthread_atfork(nullptr, nullptr, [] {
+      if (pool != nullptr && !pool->IsIdle()) pool = new DeviceContextPool;
+    });
+    return new DeviceContextPool;
+  }();
   return *pool;
+}
+
+bool DeviceContextPool::IsIdle() {
+  const auto is_free = [](auto& mutex) {
+    return std::unique_lock(mutex, std::try_to_lock).owns_lock();
+  };
+  return is_free(mutex_) &&
+         std::ranges::all_of(entries_, [&](auto& entry) { return is_free(entry.second.in_use); });
 }
 
 DeviceContextPool::Entry& DeviceContextPool::Find(Place place) {

@@ -33,6 +33,7 @@ class DeviceContextPool {
   };
 
   Entry& Find(Place place);
+  bool IsIdle();
 
   std::mutex mutex_;
   std::map<Place, Entry> entries_;

@@ -1,9 +1,12 @@
 #include "skiff/phi/backends/device_manager.h"
 
+#include <pthread.h>
+
 #include <algorithm>
 #include <cstdlib>
 
 #include "absl/strings/ascii.h"
+#include "skiff/phi/backends/context_pool.h"
 #include "skiff/phi/backends/plugin.h"
 #include "skiff/phi/common/enforce.h"
 #include "skiff/phi/core/caching_allocator.h"
@@ -69,7 +72,44 @@ CachingAllocator::Source SourceOf(const SkiffDevice& device, Place place) {
   return {allocate, free};
 }
 
+// A driver's threads and handles stay with the parent, and most calls would wait for them for ever.
+void CutOffAfterFork(SkiffDevice* device) {
+  const auto refuse = [](auto...) -> SkiffError {
+    return "it was opened before this process was forked; fork first, or use the CPU";
+  };
+  const auto ignore = [](auto...) {};
+  device->allocate = refuse;
+  device->free = ignore;
+  device->allocate_pinned = refuse;
+  device->free_pinned = ignore;
+  device->create_stream = refuse;
+  device->destroy_stream = ignore;
+  device->synchronize_stream = refuse;
+  device->record_event = refuse;
+  device->destroy_event = ignore;
+  device->query_event = refuse;
+  device->synchronize_event = refuse;
+  device->wait_for_event = refuse;
+  device->copy = refuse;
+}
+
+// A child would wait for ever for a static variable that another thread was setting up.
+[[gnu::constructor]] void SetUpBeforeAnyFork() {
+  ToString(Backend::CPU);
+  HostAllocator();
+  DeviceManager::Instance();
+  DeviceContextPool::Instance();
+}
+
 }  // namespace
+
+DeviceManager::DeviceManager() {
+  pthread_atfork(nullptr, nullptr, [] {
+    for (const Entry& entry : Instance().entries_) {
+      if (entry.count > 0) CutOffAfterFork(entry.in_use.get());
+    }
+  });
+}
 
 DeviceManager& DeviceManager::Instance() {
   // Never destroyed: tensors in static objects outlive it, and a driver may be gone by then.
@@ -101,7 +141,8 @@ void DeviceManager::Add(const SkiffDevice& device, const std::string& source) {
   const RegistryLock lock;
   CheckIsNew(device, source);
   const Backend backend = BackendFromName(device.name);
-  if (Find(backend) == nullptr) entries_.push_back({backend, &device, source});
+  if (Find(backend) != nullptr) return;
+  entries_.push_back({backend, &device, source, std::make_unique<SkiffDevice>(device)});
 }
 
 std::vector<Backend> DeviceManager::backends() const {
@@ -140,7 +181,7 @@ const SkiffDevice& DeviceManager::Get(Place place) {
   PADDLE_ENFORCE(place.device_id() >= 0 && place.device_id() < entry.count,
                  errors::Unavailable("there is no device %s: the last is %s", place,
                                      Place(entry.backend, entry.count - 1)));
-  return *entry.device;
+  return *entry.in_use;
 }
 
 int DeviceManager::CountDevices(Backend backend) {

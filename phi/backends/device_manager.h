@@ -23,7 +23,8 @@ class DeviceManager {
   std::vector<Backend> backends() const;
 
   // The plug-in that serves a device or pins its memory, loaded first if it is one of Skiff's own.
-  // Throws Unavailable, with the reason.
+  // Throws Unavailable, with the reason. In a child of fork, every call fails on a device that the
+  // parent had opened.
   const SkiffDevice& Get(Place place);
   int CountDevices(Backend backend);
   Allocator& GetAllocator(Place place);
@@ -33,9 +34,11 @@ class DeviceManager {
     Backend backend;
     const SkiffDevice* device;
     std::string source;
+    std::unique_ptr<SkiffDevice> in_use;  // The copy that all calls go through.
     int count = 0;  // Until it has been asked.
   };
 
+  DeviceManager();
   const Entry* Find(Backend backend) const;
   Entry& Open(Backend backend);
 

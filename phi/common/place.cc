@@ -9,6 +9,7 @@
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
 #include "skiff/phi/common/enforce.h"
+#include "skiff/phi/common/fork.h"
 
 namespace skiff::phi {
 namespace {
@@ -16,7 +17,7 @@ namespace {
 constexpr std::string_view kPinnedSuffix = "_pinned";
 
 struct BackendNames {
-  std::mutex mutex;
+  ForkSafe<std::mutex> mutex;
   std::vector<std::string> by_number = {"ALL_BACKEND", "CPU", "GPU", "XPU"};
 };
 

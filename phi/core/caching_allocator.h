@@ -5,6 +5,7 @@
 #include <map>
 #include <mutex>
 
+#include "skiff/phi/common/fork.h"
 #include "skiff/phi/core/allocator.h"
 
 namespace skiff::phi {
@@ -49,7 +50,7 @@ class CachingAllocator final : public Allocator {
   void ShrinkTo(size_t reserved);
 
   Source source_;
-  mutable std::mutex mutex_;
+  mutable ForkSafe<std::mutex> mutex_;
   std::multimap<size_t, Cached> cached_;  // By size.
   uint64_t clock_ = 0;
   MemoryStats stats_;

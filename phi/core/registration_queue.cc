@@ -4,13 +4,14 @@
 #include <mutex>
 
 #include "skiff/phi/common/enforce.h"
+#include "skiff/phi/common/fork.h"
 #include "skiff/phi/common/version.h"
 
 namespace skiff::phi {
 namespace {
 
 struct Shared {
-  std::recursive_mutex mutex;
+  ForkSafe<std::recursive_mutex> mutex;
   std::vector<RegistrationQueueBase*> queues;
   int transactions = 0;  // They nest if a plug-in loads another.
 };

@@ -248,6 +248,8 @@ void Channel::Break(std::string reason) {
 }
 
 void Channel::CheckUsable() const {
+  PADDLE_ENFORCE(size() == 1 || !home_.IsAnother(),
+                 errors::Unavailable("a process forked from %s cannot use its group", Self()));
   const std::lock_guard lock(broken_mutex_);
   PADDLE_ENFORCE(why_broken_.empty(),
                  errors::Unavailable("%s can no longer use its group: %s", Self(), why_broken_));

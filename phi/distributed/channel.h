@@ -7,6 +7,7 @@
 #include <optional>
 #include <span>
 
+#include "skiff/phi/common/fork.h"
 #include "skiff/phi/distributed/waiting.h"
 
 namespace skiff::phi {
@@ -112,6 +113,7 @@ class Channel {
   std::unique_ptr<Transport> transport_;
   int ring_id_;
   std::string name_;
+  HomeProcess home_;
   std::deque<Peer> peers_;
   std::mutex sending_;
   std::mutex collective_;

@@ -1,6 +1,7 @@
 #include "plugins/opencl/runtime.h"
 
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <cstdlib>
@@ -31,8 +32,11 @@ Registry& Global() {
   return *registry;
 }
 
+pid_t drivers_process = 0;
+
 // A driver that still works while the process takes it apart crashes.
 void FinishAllStreams() {
+  if (getpid() != drivers_process) return;  // A child of fork has none of the driver's threads.
   const std::lock_guard lock(Global().mutex);
   for (const SkiffStream* stream : Global().streams) clFinish(stream->queue()());
 }
@@ -54,6 +58,7 @@ std::vector<cl::Device> ListDevices() {
   std::stable_partition(devices.begin(), devices.end(), [](const cl::Device& device) {
     return (device.getInfo<CL_DEVICE_TYPE>() & CL_DEVICE_TYPE_GPU) != 0;
   });
+  drivers_process = getpid();
   std::atexit(FinishAllStreams);  // After the drivers have loaded, so that it runs before they go.
   return devices;
 }

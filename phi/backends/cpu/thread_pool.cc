@@ -6,6 +6,7 @@
 #include <exception>
 
 #include "skiff/phi/backends/cpu/denormals.h"
+#include "skiff/phi/common/signals.h"
 
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
@@ -86,14 +87,23 @@ void Work(void* erased, size_t worker) {
 
 }  // namespace
 
-ThreadPool::ThreadPool(int threads)
-    : threads_(threads), claims_(threads), pool_(pthreadpool_create(threads)) {
-  PADDLE_ENFORCE_NOT_NULL(pool_, errors::ResourceExhausted("cannot start %d threads", threads));
+ThreadPool::ThreadPool(int threads) : threads_(threads), claims_(threads) { StartWorkers(); }
+
+ThreadPool::~ThreadPool() {
+  if (!home_.IsAnother()) pthreadpool_destroy(pool_);
 }
 
-ThreadPool::~ThreadPool() { pthreadpool_destroy(pool_); }
+void ThreadPool::StartWorkers() {
+  const ScopedBlockSignals block;
+  pthreadpool* pool = pthreadpool_create(threads_);
+  PADDLE_ENFORCE_NOT_NULL(pool, errors::ResourceExhausted("cannot start %d threads", threads_));
+  pool_ = pool;
+  home_ = {};
+  spinning_ = false;
+}
 
 void ThreadPool::Run(int64_t count, const void* body, CPUContext::RangeFunction call) {
+  if (home_.IsAnother()) StartWorkers();
   for (Claims& claims : claims_) {
     claims.taken.store(0, std::memory_order_relaxed);
     claims.stolen.store(0, std::memory_order_relaxed);
@@ -121,7 +131,7 @@ void ThreadPool::NoteWait(Clock::time_point work_ended) {
 }
 
 void ThreadPool::Rest() {
-  if (!spinning_) return;
+  if (!spinning_ || home_.IsAnother()) return;
   // Workers spin for tens of milliseconds after a job, unless that job asks them to yield.
   pthreadpool_parallelize_1d(
       pool_, [](void*, size_t) {}, nullptr, threads_, PTHREADPOOL_FLAG_YIELD_WORKERS);

@@ -6,12 +6,14 @@
 #include <vector>
 
 #include "skiff/phi/backends/cpu/cpu_context.h"
+#include "skiff/phi/common/fork.h"
 
 struct pthreadpool;
 
 namespace skiff::phi {
 
-// pthreadpool, with worker numbers and exceptions. The calling thread is one of the workers.
+// pthreadpool, with worker numbers and exceptions. The calling thread is one of the workers. In a
+// child of fork, it starts new threads.
 class ThreadPool {
  public:
   // Of the ranges in one worker's part of a job.
@@ -31,11 +33,13 @@ class ThreadPool {
  private:
   using Clock = std::chrono::steady_clock;
 
+  void StartWorkers();
   void NoteWait(Clock::time_point work_ended);
 
   int threads_;
   std::vector<Claims> claims_;
-  pthreadpool* pool_;
+  pthreadpool* pool_ = nullptr;
+  HomeProcess home_;  // Elsewhere, to use pool_ or even to destroy it would hang.
   bool spinning_ = false;
   int stall_score_ = 0;
   Clock::time_point alone_until_ = {};

@@ -14,7 +14,8 @@ void Check(const SkiffDevice* device, const char* action, SkiffError error) {
 }  // namespace
 
 Event::Event(const SkiffDevice* device, SkiffEvent* handle)
-    : device_(device), handle_(handle, device->destroy_event) {}
+    : device_(device),
+      handle_(handle, [device](SkiffEvent* event) { device->destroy_event(event); }) {}
 
 bool Event::HasHappened() const {
   int happened = 0;
