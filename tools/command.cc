@@ -6,6 +6,8 @@
 #include <cmath>
 #include <cstdio>
 
+#include "skiff/phi/common/printable.h"
+
 namespace skiff::tools {
 namespace {
 
@@ -121,22 +123,24 @@ void PrintHelp(const Command& command) {
   PrintLine("\nExample:\n  skiff %s %s", command.name, command.example);
 }
 
-void WriteLine(const std::string& line) {
-  std::fwrite(line.data(), 1, line.size(), stdout);
-  std::fputc('\n', stdout);
-}
+void WriteLine(const std::string& line) { std::puts(phi::PrintableLines(line).c_str()); }
 
-void PrintTable(const Table& rows) {
+void PrintTable(const Table& table) {
   constexpr size_t kGap = 2;
+  constexpr size_t kWidestColumn = 200;  // A wider cell pushes only its own row aside.
+  Table rows = table;
   std::vector<size_t> widths;
-  for (const auto& row : rows) {
+  for (auto& row : rows) {
     widths.resize(std::max(widths.size(), row.size()));
-    for (size_t i = 0; i < row.size(); ++i) widths[i] = std::max(widths[i], row[i].size());
+    for (size_t i = 0; i < row.size(); ++i) {
+      row[i] = phi::Printable(row[i]);
+      if (row[i].size() <= kWidestColumn) widths[i] = std::max(widths[i], row[i].size());
+    }
   }
   for (const auto& row : rows) {
     std::string line(kGap, ' ');
     for (size_t i = 0; i < row.size(); ++i) {
-      line.append(row[i]).append(widths[i] - row[i].size() + kGap, ' ');
+      line.append(row[i]).append(widths[i] - std::min(widths[i], row[i].size()) + kGap, ' ');
     }
     WriteLine(line.substr(0, line.find_last_not_of(' ') + 1));
   }

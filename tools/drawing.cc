@@ -4,10 +4,7 @@
 
 #include <algorithm>
 #include <cerrno>
-#include <clocale>
 #include <cstring>
-#include <cwchar>
-#include <cwctype>
 #include <map>
 #include <set>
 
@@ -17,6 +14,7 @@
 #include "skiff/framework/graph/variable_uses.h"
 #include "skiff/framework/io/file.h"
 #include "skiff/framework/program/op_variables.h"
+#include "skiff/phi/common/printable.h"
 #include "tools/child_process.h"
 #include "tools/model_flags.h"
 
@@ -25,24 +23,11 @@ namespace {
 
 using Names = std::vector<std::string>;
 
-// One line of a label. Whatever a name holds stays text that an SVG file can hold: control
-// characters, and bytes that are not UTF-8, become '?'.
+// One line of a label. Whatever a name holds stays text that an SVG file can hold.
 std::string Escape(const std::string& text) {
   constexpr size_t kLongest = 200;
-  static const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", nullptr);
-  const locale_t previous = uselocale(utf8);
-  std::string printable;
-  for (size_t at = 0; at < std::min(text.size(), kLongest);) {
-    std::mbstate_t state{};
-    wchar_t character = 0;
-    const auto length =
-        static_cast<int>(std::mbrtowc(&character, &text[at], text.size() - at, &state));
-    printable += length > 0 && std::iswprint(character) != 0 ? text.substr(at, length) : "?";
-    at += std::max(length, 1);
-  }
-  uselocale(previous);
-  if (text.size() > kLongest) printable += "...";
-  return absl::StrReplaceAll(printable, {{"\"", "\\\""}, {"\\", "\\\\"}, {"&", "&amp;"}});
+  return absl::StrReplaceAll(phi::Printable(text, kLongest),
+                             {{"\"", "\\\""}, {"\\", "\\\\"}, {"&", "&amp;"}});
 }
 
 // Boxes for operators, in the order in which they run. Each is joined to the latest writers of what

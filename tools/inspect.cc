@@ -4,6 +4,7 @@
 #include "skiff/framework/graph/variable_uses.h"
 #include "skiff/framework/io/model.h"
 #include "skiff/framework/registry/unknown_operators.h"
+#include "skiff/phi/common/printable.h"
 #include "tools/drawing.h"
 #include "tools/model_flags.h"
 
@@ -121,7 +122,8 @@ int Inspect(const Arguments& arguments) {
   PrintOperatorCounts(model.program);
   PrintWeights(model.parameters);
   const std::vector<std::string> unknown = framework::UnknownOperators(model.program);
-  PrintLine("Operators that Skiff lacks: %s", unknown.empty() ? "none" : Join(unknown));
+  PrintLine("Operators that Skiff lacks: %s",
+            unknown.empty() ? "none" : phi::Printable(Join(unknown)));
   return EXIT_SUCCESS;
 }
 

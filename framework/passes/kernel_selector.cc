@@ -10,6 +10,7 @@
 #include "skiff/framework/passes/kernel_lookup.h"
 #include "skiff/framework/passes/placement.h"
 #include "skiff/phi/backends/context_pool.h"
+#include "skiff/phi/common/printable.h"
 
 namespace skiff::framework {
 namespace {
@@ -30,8 +31,8 @@ phi::Place PlaceOf(const phi::TensorArgDef& argument, const Node& node) {
 
 template <typename Explanation>
 void Log(const Node& node, const Explanation& explanation) {
-  VLOG(3) << node.type() << " (" << node.origin << ") "
-          << absl::StrReplaceAll(explanation(), {{"\n", "; "}});
+  VLOG(3) << phi::Printable(phi::Format("%s (%s) %s", node.type(), node.origin,
+                                        absl::StrReplaceAll(explanation(), {{"\n", "; "}})));
 }
 
 }  // namespace

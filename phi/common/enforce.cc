@@ -7,6 +7,7 @@
 #include <new>
 
 #include "skiff/phi/common/caught_error.h"
+#include "skiff/phi/common/printable.h"
 
 namespace skiff::phi {
 namespace {
@@ -15,6 +16,12 @@ constexpr const char* kCodeNames[] = {"InvalidArgument",  "NotFound",          "
                                       "AlreadyExists",    "ResourceExhausted", "PreconditionNotMet",
                                       "Unimplemented",    "Unavailable",       "External",
                                       "ExecutionTimeout", "Cancelled"};
+
+// Messages quote names and lists from files, which may hold any bytes, and any number of them.
+std::string Harmless(std::string_view text) {
+  constexpr size_t kLongest = 16384;
+  return PrintableLines(text, kLongest);
+}
 
 std::string CaughtType() {
   const char* mangled = abi::__cxa_current_exception_type()->name();
@@ -47,13 +54,15 @@ EnforceNotMet Translate() {
 std::string ToString(ErrorCode code) { return kCodeNames[static_cast<int>(code)]; }
 
 EnforceNotMet::EnforceNotMet(ErrorCode code, std::string_view message)
-    : code_(code), what_(Format("(%s) %s", code, message)) {}
+    : code_(code), what_(Format("(%s) %s", code, Harmless(message))) {}
 
 std::string_view EnforceNotMet::message() const {
   return std::string_view(what_).substr(what_.find(' ') + 1);
 }
 
-void EnforceNotMet::AddContext(std::string_view line) { what_.append("\n  ").append(line); }
+void EnforceNotMet::AddContext(std::string_view line) {
+  what_.append("\n  ").append(Harmless(line));
+}
 
 EnforceNotMet CaughtError(std::string_view context) {
   EnforceNotMet error = Translate();

@@ -65,7 +65,7 @@ class GraphTest(CommandTestCase):
         for spelled, shown in [
             (r"a\"]; b -> c [label=\"", 'a"]; b -> c [label="'),
             (r"<b>&amp;\\N$(id)\\", "<b>&amp;\\N$(id)\\"),
-            (r"\001\377\303\251", "??\u00e9"),
+            (r"\001\377\303\251", "\\x01\\xff\u00e9"),
         ]:
             self.assertIn(shown, self.texts(self.identity(name=spelled), "--no-optimize"))
 
