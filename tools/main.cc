@@ -1,12 +1,14 @@
 #include <glog/logging.h>
 
 #include <algorithm>
+#include <csignal>
 #include <cstdio>
 #include <cstdlib>
 #include <new>
 
 #include "skiff/phi/backends/plugin.h"
 #include "skiff/phi/common/caught_error.h"
+#include "skiff/phi/common/printable.h"
 #include "skiff/phi/common/version.h"
 #include "skiff/phi/distributed/job.h"
 #include "tools/ranks.h"
@@ -77,7 +79,7 @@ int Dispatch(int argc, char** argv) {
 
 int Refuse(const char* cause) {
   std::fflush(stdout);
-  std::fprintf(stderr, "skiff: %s%s\n", RankLabel().c_str(), cause);
+  std::fprintf(stderr, "skiff: %s%s\n", RankLabel().c_str(), phi::PrintableLines(cause).c_str());
   phi::Job::Instance().Abort(EXIT_FAILURE);
   return EXIT_FAILURE;
 }
@@ -87,6 +89,9 @@ int Refuse(const char* cause) {
 
 int main(int argc, char** argv) {
   using skiff::tools::Refuse;
+  // A write beyond `ulimit -f` then fails as on a full disk, and is cleaned up. Unlike SIG_IGN, a
+  // handler does not pass to the programs that the command runs.
+  std::signal(SIGXFSZ, [](int) {});
   try {
     const int status = skiff::tools::Dispatch(argc, argv);
     const bool is_written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;

@@ -1,9 +1,11 @@
 #include <cmath>
 #include <cstdlib>
+#include <deque>
 
 #include "skiff/framework/io/file.h"
 #include "skiff/framework/io/npy.h"
 #include "skiff/framework/pipeline/pipeline.h"
+#include "skiff/phi/common/printable.h"
 #include "skiff/phi/distributed/comm_context.h"
 #include "tools/model_flags.h"
 #include "tools/ranks.h"
@@ -49,15 +51,27 @@ std::string Summarize(const phi::DenseTensor& tensor) {
                      tensor.lod().empty() ? "" : phi::Format("  LoD %s", tensor.lod()));
 }
 
+// All or none, so that a full disk does not leave the outputs of two runs mixed.
+void Save(const std::vector<phi::DenseTensor>& outputs, const std::string& folder) {
+  framework::CreateFolder(folder);
+  std::deque<framework::AtomicFileWriter> writers;
+  for (const phi::DenseTensor& output : outputs) {
+    auto& writer = writers.emplace_back(phi::Format("%s/%d.npy", folder, writers.size()));
+    writer.Write(framework::SerializeNpy(output));
+    writer.Close();
+  }
+  for (framework::AtomicFileWriter& writer : writers) writer.Commit();
+}
+
 // Prints them, each after `label`, and writes them into `folder` if kOutputDir is given.
 void Deliver(const Arguments& arguments, const std::vector<std::string>& names,
              const std::vector<phi::DenseTensor>& outputs, const std::string& folder,
              const std::string& label = "") {
-  const bool writes = arguments.Has(kOutputDir);
-  if (writes) framework::CreateFolder(outputs.empty() ? arguments.Value(kOutputDir) : folder);
+  if (arguments.Has(kOutputDir)) {
+    Save(outputs, outputs.empty() ? arguments.Value(kOutputDir) : folder);
+  }
   for (size_t i = 0; i < outputs.size(); ++i) {
-    PrintLine("%s%d  %s  %s", label, i, names[i], Summarize(outputs[i]));
-    if (writes) framework::SaveNpy(phi::Format("%s/%d.npy", folder, i), outputs[i]);
+    PrintLine("%s%d  %s  %s", label, i, phi::Printable(names[i]), Summarize(outputs[i]));
   }
 }
 

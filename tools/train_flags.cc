@@ -124,11 +124,14 @@ framework::TrainerOptions OptionsOf(const Arguments& arguments) {
 
 framework::Model LoadUnlessOverwritten(const Arguments& arguments) {
   const std::string program = framework::FindProgramFile(arguments.operand);
-  std::error_code absent;
-  PADDLE_ENFORCE(
-      !std::filesystem::equivalent(program, arguments.Value(kOutputDir) + "/model.pdmodel", absent),
-      errors::InvalidArgument("the trained model would replace %s: choose another --output-dir",
-                              program));
+  const std::string weights = std::filesystem::path(program).replace_extension(".pdiparams");
+  for (const auto& [source, name] :
+       {std::pair{program, "/model.pdmodel"}, {weights, "/model.pdiparams"}}) {
+    std::error_code absent;
+    PADDLE_ENFORCE(!std::filesystem::equivalent(source, arguments.Value(kOutputDir) + name, absent),
+                   errors::InvalidArgument(
+                       "the trained model would replace %s: choose another --output-dir", source));
+  }
   return framework::LoadModel(program);
 }
 

@@ -24,6 +24,15 @@ phi::EnforceNotMet SystemError(std::string_view action, const std::string& path)
           phi::Format("cannot %s %s: %s", action, path, std::generic_category().message(code))};
 }
 
+// Renaming over /dev/null or /dev/stdout would replace it, for everybody.
+bool IsReplaceable(const std::string& path) {
+  namespace fs = std::filesystem;
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path, ignored);
+  const bool is_descriptor = fs::read_symlink(path, ignored).native().starts_with("/proc/");
+  return !fs::exists(status) || (fs::is_regular_file(status) && !is_descriptor);
+}
+
 }  // namespace
 
 ByteReader::ByteReader(const std::string& path) : name_(path) {
@@ -86,6 +95,8 @@ void ByteReader::Seek(size_t position) {
 }
 
 AtomicFileWriter::AtomicFileWriter(std::string path) : path_(std::move(path)) {
+  PADDLE_ENFORCE(IsReplaceable(path_),
+                 errors::InvalidArgument("cannot write %s: it is not a regular file", path_));
   static std::atomic<unsigned> count = 0;
   do {
     temporary_path_ = phi::Format("%s.%d-%d.tmp", path_, getpid(), count++);
@@ -112,8 +123,13 @@ void AtomicFileWriter::Sync() {
   PADDLE_ENFORCE_EQ(fsync(descriptor_), 0, SystemError("write", path_));
 }
 
-void AtomicFileWriter::Commit() {
+void AtomicFileWriter::Close() {
+  if (descriptor_ < 0) return;
   PADDLE_ENFORCE_EQ(close(std::exchange(descriptor_, -1)), 0, SystemError("write", path_));
+}
+
+void AtomicFileWriter::Commit() {
+  Close();
   PADDLE_ENFORCE_EQ(std::rename(temporary_path_.c_str(), path_.c_str()), 0,
                     SystemError("write", path_));
   temporary_path_.clear();

@@ -39,7 +39,8 @@ class ByteReader {
 };
 
 // Writes beside `path` and renames on Commit, so that `path` is never half written. Without a
-// Commit, whatever was there stays.
+// Commit, whatever was there stays. A link at `path` is replaced, and what it led to is left alone.
+// A folder, device or pipe is refused.
 class AtomicFileWriter {
  public:
   explicit AtomicFileWriter(std::string path);
@@ -51,6 +52,9 @@ class AtomicFileWriter {
   void Write(std::string_view bytes) { Write(bytes.data(), bytes.size()); }
   // Waits for the disk, so that what Commit then puts in place outlasts a loss of power.
   void Sync();
+  // Ends the writing, and with it the chance of a full disk. Of files that belong together, close
+  // all before committing any.
+  void Close();
   void Commit();
 
  private:

@@ -8,6 +8,7 @@
 #include "skiff/framework/io/paddle2/export.h"
 #include "skiff/framework/io/pir/translate.h"
 #include "skiff/framework/io/protobuf.h"
+#include "skiff/phi/common/caught_error.h"
 
 namespace skiff::framework {
 namespace {
@@ -21,21 +22,23 @@ ProgramDesc ParseByContent(std::string_view bytes) {
   constexpr std::string_view kByteOrderMark = "\xef\xbb\xbf";
   if (bytes.starts_with(kByteOrderMark)) bytes.remove_prefix(kByteOrderMark.size());
   const size_t start = bytes.find_first_not_of(" \t\r\n");
-  if (start != bytes.npos && bytes[start] == '{') return pir::Translate(pir::Parse(bytes));
+  if (start != bytes.npos && bytes[start] == '{')
+    return pir::Translate(pir::Parse(bytes), bytes.size());
   return ProgramFromProtobuf(bytes, ProgramFormat::kText);
 }
 
 ProgramDesc ReadProgram(ByteReader reader) {
   const std::string head = reader.Peek(kSignatureBytes);
-  RefuseForeignFile(head, reader.name());
-  PADDLE_ENFORCE(!head.starts_with(std::string(4, '\0')),
-                 errors::InvalidArgument("%s is not a program: it starts like a file of parameters",
-                                         reader.name()));
+  RefuseForeignModel(head, reader.name());
+  PADDLE_ENFORCE(
+      !head.starts_with(std::string(4, '\0')),
+      errors::InvalidArgument("%s is not a program: it starts like a file of parameters. "
+                              "Give the model's folder",
+                              reader.name()));
   try {
     return ParseByContent(reader.ReadString(reader.remaining()));
-  } catch (phi::EnforceNotMet& error) {
-    error.AddContext("while reading " + reader.name());
-    throw;
+  } catch (...) {
+    throw phi::CaughtError("while reading " + reader.name());
   }
 }
 
@@ -51,10 +54,14 @@ Scope LoadParameters(const ProgramDesc& program, const std::string& path,
   const ParameterList parameters = ListParameters(program);
   if (parameters.empty()) return scope;
 
+  const std::string program_file = FindProgramFile(path);
   const std::string source =
-      params_path.empty() ? FindParameters(FindProgramFile(path), parameters) : params_path;
+      params_path.empty() ? FindParameters(program_file, parameters) : params_path;
   if (std::error_code ignored; fs::is_directory(source, ignored)) {
-    ReadSeparateParameters(parameters, source, &scope, wanted);
+    for (const VarDesc* var : parameters) {
+      ByteReader reader(FindSeparateFile(source, var->Name(), program_file));
+      ReadCombinedParameters({var}, &reader, &scope, wanted);
+    }
   } else {
     ByteReader reader(source);
     ReadCombinedParameters(parameters, &reader, &scope, wanted);
@@ -92,6 +99,7 @@ void SaveModel(const ProgramDesc& program, const Scope& parameters, const std::s
   // Neither file is replaced until both are written.
   AtomicFileWriter program_writer(fs::path(folder) / "model.pdmodel");
   program_writer.Write(bytes);
+  program_writer.Close();
   if (!list.empty()) {
     AtomicFileWriter params_writer(fs::path(folder) / "model.pdiparams");
     WriteCombinedParameters(list, parameters, &params_writer);

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "skiff/framework/io/foreign_files.h"
+
 namespace skiff::framework {
 namespace {
 
@@ -56,21 +58,53 @@ bool IsProgram(const fs::path& file) {
   return file.filename() == "model";
 }
 
-// What the folder has in place of a model.
+// Empty if the file cannot be read.
+std::string Head(const fs::path& file) try {
+  return ByteReader(file).Peek(kSignatureBytes);
+} catch (const phi::EnforceNotMet&) {
+  return "";
+}
+
+// What the folder has in place of a model's file.
 std::string Hint(const fs::path& folder) {
   for (const fs::path& entry : ListFolder(folder)) {
     const std::string name = entry.filename();
-    const fs::path extension = entry.extension();
-    if (extension == ".pdparams") {
-      return phi::Format(". %s is a checkpoint from training: export it with paddle.jit.save",
-                         name);
+    std::error_code ignored;
+    if (fs::is_directory(entry, ignored)) continue;
+    if (!IsFile(entry)) {
+      return phi::Format(". %s is %s", name,
+                         fs::exists(entry, ignored) ? "not a regular file" : "a broken link");
     }
-    if (extension == ".onnx") return phi::Format(". %s is an ONNX model, not Paddle's", name);
-    if (extension == ".tar" || extension == ".tgz" || extension == ".gz" || extension == ".zip") {
-      return phi::Format(". %s is an archive: unpack it first", name);
-    }
+    const std::string advice = DescribeMistakenModel(Head(entry), entry.extension().native());
+    if (!advice.empty()) return phi::Format(". %s is %s", name, advice);
   }
   return "";
+}
+
+// An archive usually unpacks into a folder of its own, and is left lying beside it.
+std::string HintAtProgram(const fs::path& folder) {
+  for (const fs::path& entry : ListFolder(folder)) {
+    try {
+      if (!fs::is_directory(entry) || !std::ranges::any_of(ListFolder(entry), IsProgram)) continue;
+      return phi::Format(". Its subfolder %s has one", entry.filename().native());
+    } catch (const std::exception&) {
+      continue;  // It is not ours to read.
+    }
+  }
+  return Hint(folder);
+}
+
+// With every link followed, as far as the path exists.
+fs::path RealPath(const fs::path& path) {
+  std::error_code error;
+  fs::path real = fs::weakly_canonical(fs::absolute(path, error), error);
+  PADDLE_ENFORCE(!error, errors::Unavailable("cannot read %s: %s", path.native(), error.message()));
+  return real;
+}
+
+bool StaysInside(const fs::path& relative) {
+  return relative.is_relative() &&
+         std::find(relative.begin(), relative.end(), "..") == relative.end();
 }
 
 }  // namespace
@@ -86,7 +120,7 @@ std::string FindProgramFile(const std::string& path) {
   PADDLE_ENFORCE(!programs.empty(),
                  errors::NotFound("no model in %s: it has no *.pdmodel, PIR *.json, __model__ or "
                                   "model file%s",
-                                  path, Hint(path)));
+                                  path, HintAtProgram(path)));
   PADDLE_ENFORCE_EQ(programs.size(), 1U,
                     errors::InvalidArgument("%s holds several models (%s): name the file of one",
                                             path, absl::StrJoin(programs, ", ")));
@@ -105,15 +139,30 @@ std::string FindParameters(const std::string& program_file, const ParameterList&
   for (const char* name : {"__params__", "params"}) {
     if (IsFile(folder / name) && !is_parameter(name)) return folder / name;
   }
-  for (const fs::path& entry : ListFolder(folder)) {
-    const std::string name = entry.filename();
-    for (const VarDesc* var : parameters) {
-      if (var->Name() == name || var->Name().starts_with(name + "/")) return folder;
-    }
+  const std::vector<fs::path> entries = ListFolder(folder);
+  for (const VarDesc* var : parameters) {
+    // A name may have slashes, for which Paddle makes subfolders.
+    const fs::path first = folder / var->Name().substr(0, var->Name().find('/'));
+    if (std::binary_search(entries.begin(), entries.end(), first)) return folder;
   }
   PADDLE_THROW(errors::NotFound(
       "the parameters are missing: there is no %s, nor a file for each variable, such as %s%s",
       usual.native(), parameters.front()->Name(), Hint(folder)));
+}
+
+std::string FindSeparateFile(const std::string& folder, const std::string& name,
+                             const std::string& program_file) {
+  PADDLE_ENFORCE(StaysInside(name) && name.find('\0') == name.npos,
+                 errors::InvalidArgument("the parameter %s names a file outside %s", name, folder));
+  const fs::path file = fs::path(folder) / name;
+  const fs::path real = RealPath(file);
+  // A cache, such as Hugging Face's, makes each file of a model a link into one folder.
+  PADDLE_ENFORCE(StaysInside(real.lexically_relative(RealPath(folder))) ||
+                     real.parent_path() == RealPath(program_file).parent_path(),
+                 errors::InvalidArgument("the parameter %s is a link to a file outside %s. If you "
+                                         "trust the link, copy the folder with `cp -rL`",
+                                         name, folder));
+  return file;
 }
 
 }  // namespace skiff::framework

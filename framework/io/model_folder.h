@@ -14,4 +14,9 @@ std::string FindProgramFile(const std::string& path);
 // `parameters` is not empty.
 std::string FindParameters(const std::string& program_file, const ParameterList& parameters);
 
+// The file in `folder` that holds the one parameter `name`. Throws if it would be outside, whether
+// by the name or by a symbolic link, unless the program's own link leads to the same folder.
+std::string FindSeparateFile(const std::string& folder, const std::string& name,
+                             const std::string& program_file);
+
 }  // namespace skiff::framework

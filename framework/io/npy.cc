@@ -8,6 +8,8 @@
 
 #include "absl/strings/str_join.h"
 #include "skiff/framework/io/file.h"
+#include "skiff/framework/io/foreign_files.h"
+#include "skiff/phi/common/caught_error.h"
 #include "skiff/phi/core/strides.h"
 #include "skiff/phi/kernels/funcs/strided_loop.h"
 
@@ -149,7 +151,8 @@ std::string_view Take(size_t count, std::string_view* bytes) {
 // Leaves `bytes` at the elements.
 Header TakeHeader(std::string_view* bytes) {
   PADDLE_ENFORCE(!bytes->starts_with("PK"),
-                 errors::InvalidArgument("this is an .npz archive, not an .npy file"));
+                 errors::InvalidArgument("this is an .npz archive, not an .npy file. Write one "
+                                         "array with numpy.save"));
   PADDLE_ENFORCE(bytes->starts_with(kMagic), errors::InvalidArgument("this is not an .npy file"));
   bytes->remove_prefix(kMagic.size());
   const int version = static_cast<uint8_t>(Take(kVersionBytes, bytes)[0]);
@@ -246,12 +249,12 @@ DenseTensor ParseNpy(std::string_view bytes, DataType wanted) {
 }
 
 DenseTensor LoadNpy(const std::string& path, DataType wanted) {
-  const std::string bytes = ReadFile(path);
+  ByteReader reader(path);
+  RefuseForeignArray(reader.Peek(kSignatureBytes), path);
   try {
-    return ParseNpy(bytes, wanted);
-  } catch (phi::EnforceNotMet& error) {
-    error.AddContext("in " + path);
-    throw;
+    return ParseNpy(reader.ReadString(reader.remaining()), wanted);
+  } catch (...) {
+    throw phi::CaughtError("in " + path);
   }
 }
 

@@ -2,11 +2,11 @@
 
 #include <algorithm>
 #include <bit>
-#include <filesystem>
 #include <map>
 
 #include "skiff/framework/io/foreign_files.h"
 #include "skiff/framework/io/protobuf.h"
+#include "skiff/phi/common/caught_error.h"
 
 namespace skiff::framework {
 namespace {
@@ -14,8 +14,7 @@ namespace {
 static_assert(std::endian::native == std::endian::little, "records are read and written as is");
 
 constexpr uint32_t kRecordVersion = 0;
-// Far more than any real record has. They keep a damaged one from costing memory.
-constexpr uint64_t kMaxLoDLevels = 64;
+// Far more than any real record has. It keeps a damaged one from costing memory.
 constexpr uint32_t kMaxDescBytes = 1024;
 
 template <typename T>
@@ -37,7 +36,7 @@ void CheckHeader(bool sound, const ByteReader& reader) {
 
 phi::LoD ReadLoD(ByteReader* reader) {
   const auto levels = ReadNumber<uint64_t>(reader);
-  CheckHeader(levels <= kMaxLoDLevels, *reader);
+  CheckHeader(levels <= uint64_t{kMaxLoDLevels}, *reader);
   phi::LoD lod(levels);
   for (std::vector<int64_t>& offsets : lod) {
     const auto size = ReadNumber<uint64_t>(reader);
@@ -74,7 +73,8 @@ phi::DenseTensor ReadRecord(const VarDesc& var, const ParameterFilter& wanted,
   CheckHeader(desc_size <= kMaxDescBytes, *reader);
   const phi::MetaTensor meta = TensorDescFromProtobuf(reader->ReadString(desc_size));
   CheckMatches(meta, var, reader->name());
-  phi::CheckLoD(lod, meta.rank() > 0 ? meta.dims()[0] : 1);
+  CheckHeader(lod.empty() || meta.rank() > 0, *reader);
+  if (!lod.empty()) phi::CheckLoD(lod, meta.dims()[0]);
   reader->Require(phi::MultiplyDims(meta.numel(), static_cast<int64_t>(SizeOf(meta.dtype()))));
 
   phi::DenseTensor tensor;
@@ -93,9 +93,8 @@ phi::DenseTensor ReadRecord(const VarDesc& var, const ParameterFilter& wanted,
     }
   }
   return tensor;
-} catch (phi::EnforceNotMet& error) {
-  error.AddContext(phi::Format("while reading %s from %s", var.Name(), reader->name()));
-  throw;
+} catch (...) {
+  throw phi::CaughtError(phi::Format("while reading %s from %s", var.Name(), reader->name()));
 }
 
 void WriteRecord(const phi::DenseTensor& tensor, AtomicFileWriter* writer) {
@@ -118,16 +117,6 @@ bool HasRecord(const VarDesc& var) {
          type != VarType::READER && type != VarType::RAW;
 }
 
-// A name may have slashes, for which Paddle makes subfolders.
-std::string SeparateFile(const std::string& folder, const std::string& name) {
-  const std::filesystem::path relative(name);
-  const bool inside = relative.is_relative() && name.find('\0') == std::string::npos &&
-                      std::find(relative.begin(), relative.end(), "..") == relative.end();
-  PADDLE_ENFORCE(inside,
-                 errors::InvalidArgument("the parameter %s names a file outside %s", name, folder));
-  return folder / relative;
-}
-
 }  // namespace
 
 ParameterList ListParameters(const ProgramDesc& program) {
@@ -148,7 +137,7 @@ ParameterList ListParameters(const ProgramDesc& program) {
 void ReadCombinedParameters(const ParameterList& parameters, ByteReader* reader, Scope* scope,
                             const ParameterFilter& wanted) {
   const std::string head = reader->Peek(kSignatureBytes);
-  if (!parameters.empty() && !head.starts_with('\0')) RefuseForeignFile(head, reader->name());
+  if (!parameters.empty() && !head.starts_with('\0')) RefuseForeignModel(head, reader->name());
   for (const VarDesc* var : parameters) {
     scope->SetTensor(var->Name(), ReadRecord(*var, wanted, reader));
   }
@@ -156,14 +145,6 @@ void ReadCombinedParameters(const ParameterList& parameters, ByteReader* reader,
       reader->remaining(), 0U,
       errors::InvalidArgument("%s does not match the program: %d bytes follow the last parameter",
                               reader->name(), reader->remaining()));
-}
-
-void ReadSeparateParameters(const ParameterList& parameters, const std::string& folder,
-                            Scope* scope, const ParameterFilter& wanted) {
-  for (const VarDesc* var : parameters) {
-    ByteReader reader(SeparateFile(folder, var->Name()));
-    ReadCombinedParameters({var}, &reader, scope, wanted);
-  }
 }
 
 void WriteCombinedParameters(const ParameterList& parameters, const Scope& scope,

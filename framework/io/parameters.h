@@ -20,11 +20,10 @@ using ParameterFilter = std::function<bool(const std::string& name, const phi::M
 // The variables that have a record, in the order of a combined file.
 ParameterList ListParameters(const ProgramDesc& program);
 
-// These check each record against its declaration, and that the file ends with the last.
+// Checks each record against its declaration, and that the file ends with the last. A separate file
+// is a combined file of one.
 void ReadCombinedParameters(const ParameterList& parameters, ByteReader* reader, Scope* scope,
                             const ParameterFilter& wanted = {});
-void ReadSeparateParameters(const ParameterList& parameters, const std::string& folder,
-                            Scope* scope, const ParameterFilter& wanted = {});
 
 void WriteCombinedParameters(const ParameterList& parameters, const Scope& scope,
                              AtomicFileWriter* writer);

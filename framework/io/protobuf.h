@@ -8,6 +8,9 @@
 
 namespace skiff::framework {
 
+// Of a declaration or a record. Real models have at most 2.
+inline constexpr int kMaxLoDLevels = 64;
+
 ProgramDesc ProgramFromProtobuf(std::string_view bytes, ProgramFormat format);
 std::string ProgramToProtobuf(const ProgramDesc& program, ProgramFormat format);
 

@@ -120,6 +120,7 @@ void ReadTensorDesc(const proto::VarType::TensorDesc& tensor, VarDesc* var) {
 }
 
 void ReadVar(const proto::VarDesc& message, VarDesc* var) try {
+  *var = VarDesc(message.name());  // As in Paddle, the last declaration of a name wins.
   const proto::VarType& type = message.type();
   var->SetType(static_cast<VarType>(type.type()));
   var->SetPersistable(message.persistable());
@@ -130,6 +131,9 @@ void ReadVar(const proto::VarDesc& message, VarDesc* var) try {
   if (type.has_lod_tensor() || type.has_tensor_array()) {
     const auto& desc = type.has_lod_tensor() ? type.lod_tensor() : type.tensor_array();
     ReadTensorDesc(desc.tensor(), var);
+    PADDLE_ENFORCE_LE(desc.lod_level(), kMaxLoDLevels,
+                      errors::InvalidArgument("a tensor can have at most %d levels of LoD, not %d",
+                                              kMaxLoDLevels, desc.lod_level()));
     var->SetLoDLevel(desc.lod_level());
   }
 } catch (phi::EnforceNotMet& error) {
@@ -137,10 +141,21 @@ void ReadVar(const proto::VarDesc& message, VarDesc* var) try {
   throw;
 }
 
-// An operator's block comes after its own, which rules out cycles.
-void CheckBlockReferences(const proto::ProgramDesc& program) {
+// The blocks must form a shallow tree, both by who runs them and by whose variables they see. Code
+// that walks a program then needs no guard against cycles, deep recursion or repeated visits.
+void CheckBlocks(const proto::ProgramDesc& program) {
   std::vector<int> depths(program.blocks_size());
+  std::vector<bool> is_run(program.blocks_size());
   for (int id = 0; id < program.blocks_size(); ++id) {
+    if (id > 0) {
+      const int parent = program.blocks(id).parent_idx();
+      PADDLE_ENFORCE(parent >= 0 && parent < id,
+                     errors::InvalidArgument("block %d cannot lie in block %d", id, parent));
+      depths[id] = std::max(depths[id], depths[parent] + 1);
+    }
+    PADDLE_ENFORCE_LE(
+        depths[id], kMaxBlockDepth,
+        errors::InvalidArgument("blocks are nested more than %d deep", kMaxBlockDepth));
     for (const proto::OpDesc& op : program.blocks(id).ops()) {
       for (const proto::OpDesc::Attr& attr : op.attrs()) {
         if (attr.type() != proto::BLOCK) continue;
@@ -151,10 +166,10 @@ void CheckBlockReferences(const proto::ProgramDesc& program) {
         PADDLE_ENFORCE_GT(
             child, id,
             errors::InvalidArgument("%s in block %d cannot run block %d", op.type(), id, child));
-        depths[child] = std::max(depths[child], depths[id] + 1);
-        PADDLE_ENFORCE_LE(
-            depths[child], kMaxBlockDepth,
-            errors::InvalidArgument("blocks are nested more than %d deep", kMaxBlockDepth));
+        PADDLE_ENFORCE(!is_run[child],
+                       errors::InvalidArgument("block %d has more than one owner", child));
+        is_run[child] = true;
+        depths[child] = depths[id] + 1;
       }
     }
   }
@@ -168,7 +183,7 @@ ProgramDesc ProgramFromProtobuf(std::string_view bytes, ProgramFormat format) {
   Parse(bytes, format, message);
   PADDLE_ENFORCE_GT(message->blocks_size(), 0,
                     errors::InvalidArgument("it is not a Paddle program: it has no blocks"));
-  CheckBlockReferences(*message);
+  CheckBlocks(*message);
 
   ProgramDesc program;
   program.SetVersion(message->version().version());

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <utility>
 
+#include "skiff/framework/program/feed_fetch.h"
+
 namespace skiff::framework {
 namespace {
 
@@ -23,12 +25,8 @@ std::vector<std::string> Targets(const BlockDesc& block, const std::string& type
   return names;
 }
 
-// Declares the list that feed or fetch operators use, and returns the next free column.
-int NextColumn(BlockDesc* block, const std::string& type, VarType list_type) {
-  VarDesc* list = block->Var(type);
-  list->SetType(list_type);
-  list->SetPersistable(true);
-  return static_cast<int>(std::ranges::count(block->AllOps(), type, &OpDesc::Type));
+int CountOps(const BlockDesc& block, const std::string& type) {
+  return static_cast<int>(std::ranges::count(block.AllOps(), type, &OpDesc::Type));
 }
 
 }  // namespace
@@ -69,16 +67,11 @@ std::vector<std::string> ProgramDesc::GetFetchTargetNames() const {
 }
 
 void ProgramDesc::AddFeedTarget(const std::string& name) {
-  BlockDesc* block = MutableBlock(0);
-  const int column = NextColumn(block, "feed", VarType::FEED_MINIBATCH);
-  block->MutableOps()->push_front(
-      OpDesc("feed", {{"X", {"feed"}}}, {{"Out", {name}}}, {{"col", column}}));
+  PrependFeed(name, CountOps(Block(0), "feed"), MutableBlock(0));
 }
 
 void ProgramDesc::AddFetchTarget(const std::string& name) {
-  BlockDesc* block = MutableBlock(0);
-  const int column = NextColumn(block, "fetch", VarType::FETCH_LIST);
-  block->AppendOp(OpDesc("fetch", {{"X", {name}}}, {{"Out", {"fetch"}}}, {{"col", column}}));
+  AppendFetch(name, CountOps(Block(0), "fetch"), MutableBlock(0));
 }
 
 }  // namespace skiff::framework

@@ -1,6 +1,6 @@
 #include "skiff/framework/io/pir/control_flow.h"
 
-#include <algorithm>
+#include <map>
 #include <set>
 
 #include "skiff/framework/io/pir/literals.h"
@@ -113,11 +113,13 @@ void ControlFlowTranslator::TranslateWhile(const Op& op, BlockDesc* block) {
   const std::string condition = NewVariableLike(initial[0], stem + ".condition", block);
   AppendAssign(initial[0], condition, block);
   Names carried = {condition};
+  std::map<std::string_view, int> times_given;
+  for (const std::string& name : initial) ++times_given[name];
   for (size_t i = 0; i < count; ++i) {
     const std::string& start = initial[i + 1];
     // The loop takes over an array that nothing else will look at, rather than copy it.
     if (TypeOf(op.results[i]).kind == VarType::TENSOR_ARRAY && block->FindVar(start) != nullptr &&
-        !values_->IsReadAfter(start, op) && std::ranges::count(initial, start) == 1) {
+        !values_->IsReadAfter(start, op) && times_given[start] == 1) {
       values_->Bind(op.results[i], {start});
       carried.push_back(start);
     } else {

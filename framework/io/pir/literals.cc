@@ -32,12 +32,16 @@ void Literals::Record(const Op& op, const std::string& name) {
   if (!value.empty()) values_[name] = value;
 }
 
+const Attribute& Literals::Use(const std::string& name) const {
+  const Attribute& value = values_.at(name);
+  const bool may_be_long = value.type() == AttrType::kLongs;
+  budget_->Spend(sizeof(phi::Scalar) * (may_be_long ? value.Get<phi::IntArray>().size() : 1));
+  return value;
+}
+
 Attribute Literals::ToAttribute(const Names& names, bool is_list) const {
   if (names.empty()) return phi::IntArray();
-  if (!is_list) {
-    const auto found = values_.find(names[0]);
-    return found != values_.end() ? found->second : Attribute(VarRef{names[0]});
-  }
+  if (!is_list) return values_.contains(names[0]) ? Use(names[0]) : Attribute(VarRef{names[0]});
   if (!std::ranges::all_of(names, [this](const auto& name) { return values_.contains(name); })) {
     std::vector<VarRef> references;
     for (const std::string& name : names) references.push_back({name});
@@ -45,7 +49,7 @@ Attribute Literals::ToAttribute(const Names& names, bool is_list) const {
   }
   std::vector<phi::Scalar> numbers;
   for (const std::string& name : names) {
-    const auto part = values_.at(name).As<std::vector<phi::Scalar>>();
+    const auto part = Use(name).As<std::vector<phi::Scalar>>();
     numbers.insert(numbers.end(), part.begin(), part.end());
   }
   return numbers;

@@ -11,6 +11,8 @@ namespace skiff::framework::pir {
 
 class Literals {
  public:
+  explicit Literals(Budget* budget) : budget_(budget) {}
+
   // If `op` makes a literal, notes that the variable `name` holds it. Nothing may overwrite it.
   void Record(const Op& op, const std::string& name);
 
@@ -22,8 +24,12 @@ class Literals {
   void RemoveUnread(ProgramDesc* program) const;
 
  private:
+  // The value of a literal, for one more use.
+  const Attribute& Use(const std::string& name) const;
+
+  Budget* budget_;
   absl::flat_hash_set<std::string> variables_;
-  std::map<std::string, Attribute> values_;  // Of the short ones: a Scalar, or a list.
+  std::map<std::string, Attribute> values_;  // A Scalar or a list. Not those of a long `full`.
 };
 
 // Every variable that `op` reads, through a slot or an attribute.

@@ -7,6 +7,7 @@
 #include "skiff/framework/io/pir/literals.h"
 #include "skiff/framework/io/pir/signature.h"
 #include "skiff/framework/io/pir/value_table.h"
+#include "skiff/framework/program/feed_fetch.h"
 #include "skiff/framework/registry/attr_lookup.h"
 #include "skiff/framework/registry/op_info.h"
 
@@ -33,13 +34,15 @@ bool OverridesAttribute(const Attribute& value, const std::string& name, const O
 
 class Translator {
  public:
-  explicit Translator(const Block& source) : source_(source), values_(source) {}
+  Translator(const Block& source, size_t file_size) : source_(source), budget_(file_size) {}
 
   ProgramDesc Run() {
     program_.SetVersion(kVersion);
     FindOverwrittenValues(source_);
     TranslateBlock(source_, program_.MutableBlock(0));
-    for (const auto& [column, name] : outputs_) program_.AddFetchTarget(name);
+    int column = 0;
+    for (const auto& [stated, name] : outputs_)
+      AppendFetch(name, column++, program_.MutableBlock(0));
     literals_.RemoveUnread(&program_);
     return std::move(program_);
   }
@@ -106,6 +109,9 @@ class Translator {
     const bool shared = earlier != nullptr && earlier->IsParameter() && op.name == "p";
     PADDLE_ENFORCE((earlier == nullptr || shared) && name != "feed" && name != "fetch",
                    errors::InvalidArgument("the name %s is taken", name));
+    PADDLE_ENFORCE(!shared || (earlier->GetDataType() == result.types[0].dtype &&
+                               earlier->GetShape() == result.types[0].dims),
+                   errors::InvalidArgument("the parameter %s is declared with two types", name));
     values_.Bind(result, {name});
     return Declare(name, result.types[0], program_.MutableBlock(0));
   }
@@ -120,7 +126,7 @@ class Translator {
   void TranslateInput(const Op& op) {
     VarDesc* var = DeclareNamed(op);
     var->SetNeedCheckFeed(true);
-    program_.AddFeedTarget(var->Name());
+    PrependFeed(var->Name(), inputs_++, program_.MutableBlock(0));
   }
 
   void TranslateOutput(const Op& op, BlockDesc* block) {
@@ -145,12 +151,9 @@ class Translator {
   }
 
   void TranslateUnpacking(const Op& op) {
-    const Names list = values_.Get(op.Operand(0));
     int64_t index = op.name == "0.slice" ? op.Attr("index").As<int>() : 0;
     for (const Value& result : op.results) {
-      PADDLE_ENFORCE(index >= 0 && index < std::ssize(list),
-                     errors::InvalidArgument("a list of %d has no element %d", list.size(), index));
-      values_.Bind(result, {list[index++]});
+      values_.Bind(result, {values_.GetElement(op.Operand(0), index++)});
     }
   }
 
@@ -167,25 +170,28 @@ class Translator {
     for (const auto& [name, value] : form.fixed) desc.SetAttr(name, value);
     if (form.adjust != nullptr) form.adjust(&desc);
     if (op.name == "1.dequantize_linear") FollowPaddlesPredictor(*block, &desc);
+    if (desc.Type() == "quantize_linear" && IsParameter(desc.Input("Scale"))) {
+      quantized_.try_emplace({block->ID(), desc.Output("Y")}, desc.Input("X"));
+    }
     block->AppendOp(std::move(desc));
+  }
+
+  bool IsParameter(const Names& names) const {
+    const VarDesc* var = names.empty() ? nullptr : program_.Block(0).FindVar(names[0]);
+    return var != nullptr && var->IsParameter();
   }
 
   // Paddle 3.2's predictor, even with optimisation off, deletes a dequantize_linear that follows a
   // parameter or a quantize_linear, and runs any other on the kernel that quantises.
-  void FollowPaddlesPredictor(const BlockDesc& block, OpDesc* op) const {
-    const auto is_parameter = [&](const Names& names) {
-      const VarDesc* var = names.empty() ? nullptr : program_.Block(0).FindVar(names[0]);
-      return var != nullptr && var->IsParameter();
-    };
-    if (is_parameter(op->Input("X")) && is_parameter(op->Input("Scale"))) {
+  void FollowPaddlesPredictor(const BlockDesc& block, OpDesc* op) {
+    if (IsParameter(op->Input("X")) && IsParameter(op->Input("Scale"))) {
       return op->SetAttr("only_observer", true);
     }
-    for (const OpDesc& earlier : block.AllOps()) {
-      if (earlier.Type() == "quantize_linear" && earlier.Output("Y") == op->Input("X") &&
-          is_parameter(earlier.Input("Scale"))) {
-        op->SetInput("X", earlier.Input("X"));
-        return op->SetAttr("only_observer", true);
-      }
+    if (const auto found = quantized_.find({block.ID(), op->Input("X")});
+        found != quantized_.end()) {
+      for (const std::string& name : found->second) budget_.Spend(sizeof(name) + name.size());
+      op->SetInput("X", found->second);
+      return op->SetAttr("only_observer", true);
     }
     op->SetType("quantize_linear");
   }
@@ -242,10 +248,14 @@ class Translator {
 
   const Block& source_;
   ProgramDesc program_;
-  ValueTable values_;
+  Budget budget_;
+  ValueTable values_{source_, &budget_};
   SignatureTable signatures_;
-  Literals literals_;
+  Literals literals_{&budget_};
   absl::flat_hash_set<ValueId> overwritten_;
+  // By block and result: what each quantize_linear read, if its scale is a parameter.
+  std::map<std::pair<int, Names>, Names> quantized_;
+  int inputs_ = 0;
   std::multimap<int, std::string> outputs_;  // By column.
   ControlFlowTranslator control_flow_{
       &program_, &values_,
@@ -254,6 +264,8 @@ class Translator {
 
 }  // namespace
 
-ProgramDesc Translate(const Block& program) { return Translator(program).Run(); }
+ProgramDesc Translate(const Block& program, size_t file_size) {
+  return Translator(program, file_size).Run();
+}
 
 }  // namespace skiff::framework::pir

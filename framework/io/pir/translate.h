@@ -12,7 +12,7 @@ inline constexpr int64_t kVersion = 3000000;
 inline constexpr char kUntranslated[] = "untranslated_pir";
 
 // Restates a PIR program in Paddle 2's operators, by the PirForms of the registry. An operator
-// without a form is kept under its name, for Prepare to report.
-ProgramDesc Translate(const Block& program);
+// without a form is kept under its name, for Prepare to report. `file_size` bounds the result.
+ProgramDesc Translate(const Block& program, size_t file_size);
 
 }  // namespace skiff::framework::pir

@@ -4,7 +4,7 @@
 
 namespace skiff::framework::pir {
 
-ValueTable::ValueTable(const Block& program) {
+ValueTable::ValueTable(const Block& program, Budget* budget) : budget_(budget) {
   bindings_[kAbsent] = {};
   Survey(program);
 }
@@ -26,6 +26,7 @@ void ValueTable::Survey(const Block& block) {
 
 std::string ValueTable::NewVariable(const std::string& stem, const TensorType& type,
                                     BlockDesc* block) {
+  Charge(stem);
   std::string name = stem;
   while (!taken_.insert(name).second) name = phi::Format("%s_%d", stem, ++clashes_);
   Declare(name, type, block);
@@ -37,6 +38,7 @@ Names ValueTable::Define(const Op& op, const Value& result, BlockDesc* block) {
   const std::string stem = fetched != fetch_names_.end()
                                ? fetched->second
                                : phi::Format("%s.%d", WithoutDialect(op.name), result.id);
+  Charge(stem);
   Names names;
   for (const TensorType& type : result.types) {
     const std::string suffix = result.is_list ? "." + std::to_string(names.size()) : "";
@@ -47,6 +49,7 @@ Names ValueTable::Define(const Op& op, const Value& result, BlockDesc* block) {
 }
 
 void ValueTable::Bind(const Value& value, Names names) {
+  for (const std::string& name : names) Charge(name);
   if (value.id == kAbsent) return;
   for (const std::string& name : names) {
     int& last_reader = last_reader_of_variable_[name];
@@ -63,11 +66,25 @@ const ValueTable::Binding& ValueTable::Find(ValueId id) const {
   return found->second;
 }
 
+const Names& ValueTable::Get(ValueId id) const {
+  const Names& names = Find(id).names;
+  for (const std::string& name : names) Charge(name);
+  return names;
+}
+
+std::string ValueTable::GetElement(ValueId id, int64_t index) const {
+  const Names& list = Find(id).names;
+  PADDLE_ENFORCE(index >= 0 && index < std::ssize(list),
+                 errors::InvalidArgument("a list of %d has no element %d", list.size(), index));
+  Charge(list[index]);
+  return list[index];
+}
+
 std::string ValueTable::GetOne(ValueId id) const {
   const Binding& binding = Find(id);
   PADDLE_ENFORCE(!binding.is_list && binding.names.size() == 1,
                  errors::InvalidArgument("value %d is not one tensor", id));
-  return binding.names[0];
+  return GetElement(id, 0);
 }
 
 bool ValueTable::IsUsedOnce(ValueId id) const {

@@ -7,6 +7,7 @@
 #include <string>
 #include <vector>
 
+#include "skiff/framework/io/pir/budget.h"
 #include "skiff/framework/io/pir/program.h"
 #include "skiff/framework/program/program_desc.h"
 
@@ -18,7 +19,7 @@ using Names = std::vector<std::string>;
 class ValueTable {
  public:
   // Surveys the program, for the names that it fixes and for where each value is last read.
-  explicit ValueTable(const Block& program);
+  ValueTable(const Block& program, Budget* budget);
 
   // Declares a variable whose name is new, and is `stem` if possible.
   std::string NewVariable(const std::string& stem, const TensorType& type, BlockDesc* block);
@@ -27,7 +28,8 @@ class ValueTable {
   void Bind(const Value& value, Names names);
 
   // These throw for a value that is not bound yet.
-  const Names& Get(ValueId id) const { return Find(id).names; }
+  const Names& Get(ValueId id) const;
+  std::string GetElement(ValueId id, int64_t index) const;
   bool IsList(ValueId id) const { return Find(id).is_list; }
   // Throws unless the value is one tensor.
   std::string GetOne(ValueId id) const;
@@ -50,7 +52,10 @@ class ValueTable {
 
   void Survey(const Block& block);
   const Binding& Find(ValueId id) const;
+  // Accounts for a copy of `name`.
+  void Charge(const std::string& name) const { budget_->Spend(sizeof(std::string) + name.size()); }
 
+  Budget* budget_;
   absl::flat_hash_map<ValueId, Binding> bindings_;
   absl::flat_hash_map<ValueId, Uses> uses_;
   absl::flat_hash_map<std::string, int> last_reader_of_variable_;
