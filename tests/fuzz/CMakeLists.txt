@@ -23,3 +23,9 @@ foreach(entry ${entries})
     set_tests_properties(fuzz/${name} PROPERTIES TIMEOUT 300)
   endif()
 endforeach()
+
+# The mutator is not under test, and would take most of the time.
+set_source_files_properties(pir/json_mutator.cc PROPERTIES
+  COMPILE_OPTIONS "$<$<CONFIG:Sanitize>:-O1;-fno-sanitize=all>")
+target_link_libraries(fuzz_pir PRIVATE nlohmann_json::nlohmann_json)
+target_link_libraries(fuzz_protobuf PRIVATE protobuf::libprotobuf)

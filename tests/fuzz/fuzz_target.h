@@ -27,7 +27,9 @@ template <typename Read>
 auto UnlessRefused(const Read& read) -> std::optional<decltype(read())> {
   try {
     return read();
-  } catch (const phi::EnforceNotMet&) {
+  } catch (const phi::EnforceNotMet& error) {
+    // This code marks some other exception, which was caught and renamed.
+    if (error.code() == phi::ErrorCode::kExternal) throw;
     return std::nullopt;
   }
 }
