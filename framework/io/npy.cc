@@ -250,9 +250,12 @@ DenseTensor ParseNpy(std::string_view bytes, DataType wanted) {
 
 DenseTensor LoadNpy(const std::string& path, DataType wanted) {
   ByteReader reader(path);
-  RefuseForeignArray(reader.Peek(kSignatureBytes), path);
+  const std::string head = reader.Peek(kSignatureBytes);
+  RefuseForeignArray(head, path);
   try {
-    return ParseNpy(reader.ReadString(reader.remaining()), wanted);
+    // Any other file, however large, is refused on its first bytes.
+    return ParseNpy(head.starts_with(kMagic) ? reader.ReadString(reader.remaining()) : head,
+                    wanted);
   } catch (...) {
     throw phi::CaughtError("in " + path);
   }

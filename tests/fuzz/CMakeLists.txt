@@ -12,9 +12,14 @@ foreach(entry ${entries})
   string(REGEX REPLACE "_fuzzer.cc$" "" name ${entry})
   skiff_glob_sources(sources ${name})
   add_executable(fuzz_${name} ${entry} ${sources})
-  target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR})
+  target_include_directories(fuzz_${name} PRIVATE ${PROJECT_SOURCE_DIR} ${SKIFF_INCLUDE_DIR})
   target_compile_options(fuzz_${name} PRIVATE -O0)
-  target_link_libraries(fuzz_${name} PRIVATE fuzz_main skiff skiff_internals)
+  # These need no operators. With only the objects that they call, there is far less coverage for
+  # libFuzzer to look through after each input.
+  if(NOT name MATCHES "^(npy|parameters)$")
+    target_link_libraries(fuzz_${name} PRIVATE skiff)
+  endif()
+  target_link_libraries(fuzz_${name} PRIVATE fuzz_main skiff_internals)
 
   # Every input that once made it fail. Given no file, libFuzzer would start to fuzz.
   file(GLOB findings CONFIGURE_DEPENDS findings/${name}/*)

@@ -81,8 +81,8 @@ class OperatorsTest(CommandTestCase):
 
 class NamesTest(CommandTestCase):
     # A path, a terminal's escapes, a forged line, a NUL, a change of direction, and no UTF-8.
-    SPELLED = r"../\033[2J\r\nforged\000\342\200\256\302\233\377\355\240\200\346\250\241"
-    SHOWN = r"../\x1b[2J\x0d\x0aforged\x00\xe2\x80\xae\xc2\x9b\xff\xed\xa0\x80模"
+    SPELLED = r"../\033[2J\r\nforged\000\342\200\256\302\233\300\257\355\240\200\346\250\241"
+    SHOWN = r"../\x1b[2J\x0d\x0aforged\x00\xe2\x80\xae\xc2\x9b\xc0\xaf\xed\xa0\x80模"
 
     def relu(self, op_type="relu"):
         items = [var("x"), var(self.SPELLED), op(op_type, {"X": "x"}, {"Out": self.SPELLED})]
