@@ -2,11 +2,11 @@
 // values, on random tensors: it must refuse what all of its makers refuse, and never crash.
 
 #include <algorithm>
-#include <random>
 
 #include "skiff/framework/registry/op_info.h"
 #include "skiff/framework/testing/eager_call.h"
 #include "skiff/phi/core/kernel_factory.h"
+#include "tests/support/dice.h"
 #include "tests/support/op_test.h"
 
 namespace skiff::testing {
@@ -21,15 +21,9 @@ using phi::AttrType;
 constexpr int kDrawsPerOperator = 40;
 enum class AnyEnum : int {};
 
-class Dice {
+class ArgumentDice : public Dice {
  public:
-  explicit Dice(unsigned seed) : engine_(seed) {}
-
-  int Below(size_t end) { return static_cast<int>(engine_() % end); }
-  template <typename T>
-  T OneOf(const std::vector<T>& choices) {
-    return choices[Below(choices.size())];
-  }
+  using Dice::Dice;
 
   Attribute Wild(AttrType type) {
     const Ints numbers = {-100, -2, -1, 0, 0, 1, 1, 2, 3, 5, 100};
@@ -65,9 +59,6 @@ class Dice {
     if (rank > 0 && Below(2) == 0) tensor.set_lod({{0, 1, 2}});
     return phi::api::Tensor(tensor);
   }
-
- private:
-  std::mt19937 engine_;
 };
 
 // Stated apart from the code under test: what a file could hold for this attribute.
@@ -91,7 +82,7 @@ bool AnyOperatorCouldHold(const std::string& kernel_name, const std::vector<Attr
 }
 
 TEST(EagerCall, RefusesAttributesThatNoProgramCouldHoldAndSurvivesTheRest) {
-  Dice dice(GTEST_FLAG_GET(random_seed));  // 0, unless --gtest_random_seed asks for other draws.
+  ArgumentDice dice(GTEST_FLAG_GET(random_seed));  // 0, unless --gtest_random_seed says otherwise.
   int refused = 0;
   int ran = 0;
   for (const auto& entry : OpInfoMap::Instance().map()) {
