@@ -37,6 +37,7 @@ class Disguise {
   explicit Disguise(Node* node) : node_(node), real_(node->op) {
     nameless_.proto = real_->proto;
     nameless_.proto.type.clear();
+    nameless_.proto.kernel_name.clear();
     node->op = &nameless_;
   }
   ~Disguise() { node_->op = real_; }

@@ -64,6 +64,7 @@ class ForwardCall {
     const phi::Function* infer_meta = CheckedInferMeta(info_);
     infer_meta == &info_.infer_shape_functor ? context.CallInferMeta(*infer_meta)
                                              : info_.with_kernel()->InferShape(&context);
+    if (is_runtime && !info_.proto.has_data_dependent_shape) CheckSizesAreKnown();
   }
 
   void CheckSavedOutputsAndGradients() const {
@@ -90,14 +91,26 @@ class ForwardCall {
     return tensors;
   }
 
+  // A size of -1 would match that of any gradient.
+  void CheckSizesAreKnown() const {
+    for (size_t i = 0; i < call_.outputs.size(); ++i) {
+      for (const phi::MetaTensor* output : call_.outputs[i]) {
+        PADDLE_ENFORCE(output->dims().IsKnown(),
+                       errors::InvalidArgument("%s would have the shape %s",
+                                               info_.proto.outputs[i].name, output->dims()));
+      }
+    }
+  }
+
   void CheckLike(const std::string& slot, const Tensors& inferred) const {
     const Tensors given = ReadBy(grad_, slot);
     PADDLE_ENFORCE(given.empty() || given.size() == inferred.size(),
                    errors::InvalidArgument("%s must have %d variables", slot, inferred.size()));
     for (size_t i = 0; i < given.size(); ++i) {
       const phi::MetaTensor& want = *inferred[i];
-      // Before Paddle had 0-D tensors, a scalar was [1].
-      const bool are_scalars = want.numel() == 1 && phi::MayEqual(given[i]->numel(), 1);
+      // Before Paddle had 0-D tensors, a scalar was [1], even the gradient of a loss of [1, 1].
+      const bool are_scalars = want.numel() == 1 && want.rank() <= 2 && given[i]->rank() <= 2 &&
+                               phi::MayEqual(given[i]->numel(), 1);
       if (want.rank_known() && !are_scalars) phi::CheckDims(slot.c_str(), *given[i], want.dims());
       if (want.dtype() != phi::DataType::UNDEFINED) {
         phi::CheckDataType(slot.c_str(), *given[i], want.dtype());

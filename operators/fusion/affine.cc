@@ -109,6 +109,7 @@ std::optional<Affine> Recognise(const Node& node, const Value& x, Channels chann
     return OfElementwise(node, x, channels);
   }
   if (type == "batch_norm" || type == "affine_channel") return OfChannelOperator(node, x, channels);
+  if ((type == "scale" || type == "dropout") && node.Input("X") != &x) return std::nullopt;
   if (type == "scale") {
     const auto scale = node.Attr<phi::Scalar>("scale").to<double>();
     const auto bias = node.Attr<phi::Scalar>("bias").to<double>();

@@ -27,6 +27,7 @@ struct Pyramid {
   std::vector<Part> low;
   std::vector<Upsampling> upsamplings;
   Part full;
+  int64_t channels = 0;
 };
 
 std::optional<Pyramid> AsPyramid(const Node& concat) {
@@ -34,22 +35,21 @@ std::optional<Pyramid> AsPyramid(const Node& concat) {
   const int axis = concat.Attr<int>("axis");
   if (axis != 1 && axis != -3) return std::nullopt;
   Pyramid pyramid{{}, {}, {nullptr, 0, 0}};
-  int64_t next = 0;
   for (Value* input : concat.inputs[0]) {
     const int64_t channels = ImageChannels(*input);
     if (channels == 0) return std::nullopt;
     if (const std::optional<Upsampling> upsampling = UpsamplingInto(concat, *input)) {
-      pyramid.low.push_back({upsampling->low, next, channels});
+      pyramid.low.push_back({upsampling->low, pyramid.channels, channels});
       pyramid.upsamplings.push_back(*upsampling);
     } else if (pyramid.full.value == nullptr) {
-      pyramid.full = {input, next, channels};
+      pyramid.full = {input, pyramid.channels, channels};
     } else {
       return std::nullopt;
     }
-    next += channels;
+    pyramid.channels += channels;
   }
   const bool pays =
-      pyramid.full.value != nullptr && next - pyramid.full.channels >= kFewestChannels;
+      pyramid.full.value != nullptr && pyramid.channels - pyramid.full.channels >= kFewestChannels;
   return pays ? std::optional(pyramid) : std::nullopt;
 }
 
@@ -61,7 +61,8 @@ bool CanSplit(const Node& concat, const Pyramid& pyramid, Node* reader) {
   const FusedNode conv(reader);
   // At scale 2, nine taps are as many products as Winograd's algorithm needs for the large image.
   const bool far = std::ranges::max(pyramid.upsamplings, {}, &Upsampling::scale).scale > 2;
-  return conv.residual == nullptr && (conv.IsPointwise() || (far && conv.KeepsSize(3)));
+  return conv.residual == nullptr && (conv.IsPointwise() || (far && conv.KeepsSize(3))) &&
+         conv.filter->meta.dims()[1] == pyramid.channels;
 }
 
 // The filter's weights for some input channels: as a filter of the same window, or as a 1x1 filter

@@ -41,14 +41,10 @@ phi::DenseTensor Scaled(const phi::DenseTensor& filter, const FilterShape& shape
 
 void FoldAffine(Graph* graph) {
   ForEachFusedNode(graph, [&](FusedNode& fused, Node* reader) {
-    if (!fused.ends_with_bias() || !fused.filter->is_constant()) return;
-    if (!fused.filter->HasRank(fused.is_linear() ? 2 : 4)) return;
+    if (!fused.ends_with_bias() || !fused.HasConstantWeights()) return;
     const FilterShape shape = ShapeOf(fused);
     const int64_t channels = shape.groups * shape.channels;
-    if (fused.bias != nullptr &&
-        !(fused.bias->is_constant() && fused.bias->meta.numel() == channels)) {
-      return;
-    }
+    if (fused.bias != nullptr && fused.bias->meta.numel() != channels) return;
     const auto [affine, last] =
         FindAffineChain(reader, fused.output, {channels, fused.is_linear() ? -1 : 1});
     if (last == nullptr) return;

@@ -1,5 +1,6 @@
 #include "skiff/operators/fusion/fused_node.h"
 
+#include "skiff/phi/infermeta/tuned_conv.h"
 #include "skiff/phi/infermeta/window.h"
 
 namespace skiff::operators {
@@ -34,8 +35,10 @@ FusedNode::FusedNode(Node* fused)
       shift(fused->Attr<Floats>("output_affine")[1]) {}
 
 bool FusedNode::HasConstantWeights() const {
-  return filter->is_constant() && filter->HasRank(is_linear() ? 2 : 4) &&
-         (bias == nullptr || bias->is_constant());
+  if (!filter->is_constant() || (bias != nullptr && !bias->is_constant())) return false;
+  const phi::DDim& dims = filter->constant.dims();
+  return is_linear() ? dims.size() == 2 && dims.Product() != 0
+                     : phi::IsPackable(dims, node->Attr<int>("groups"));
 }
 
 bool FusedNode::KeepsSize(int64_t window) const {

@@ -39,7 +39,7 @@ struct FusedNode {
   }
   bool ends_with_bias() const { return residual == nullptr && ends_with_residual(); }
 
-  // Its filter, and its bias if it has one.
+  // Its filter, and its bias if it has one. The filter is also one that can be packed.
   bool HasConstantWeights() const;
   // A convolution with constant weights, one group and a square filter of that odd size, whose
   // output has a pixel for each of its input's.

@@ -29,7 +29,9 @@ std::vector<int> PermutationOf(const Node* node) {
     return {};
   }
   std::vector<int> axes = node->Attr<std::vector<int>>("axis");
-  for (int& axis : axes) axis = phi::NormalizeAxis(axis, node->Input("X")->meta.rank());
+  const int rank = node->Input("X")->meta.rank();
+  if (std::ssize(axes) != rank) return {};
+  for (int& axis : axes) axis = phi::NormalizeAxis(axis, rank);
   return axes;
 }
 

@@ -1,25 +1,27 @@
 // Gives float32 convolutions, their gradients, and products with a matrix of weights to the fused
 // operators. Those pack their weights, and the convolutions start the channels-last layout.
 
-#include <algorithm>
-
 #include "skiff/framework/passes/kernel_lookup.h"
 #include "skiff/operators/fusion/fused_node.h"
+#include "skiff/phi/infermeta/tuned_conv.h"
 
 namespace skiff::operators {
 namespace {
 
-// An operator with an empty filter has nothing to pack.
-bool SuitsTunedKernels(const Value* input, const Value* filter, int rank) {
+bool AreFloat32(const Value* input, const Value* filter) {
   return input->meta.dtype() == phi::DataType::FLOAT32 &&
-         filter->meta.dtype() == phi::DataType::FLOAT32 && filter->HasRank(rank) &&
-         filter->meta.numel() != 0;
+         filter->meta.dtype() == phi::DataType::FLOAT32;
 }
 
-// A transposed convolution has a phase for each position within a stride.
-bool HasTooManyPhases(const Node& conv) {
-  constexpr int kLongestStride = 64;
-  return std::ranges::max(conv.Attr<std::vector<int>>("strides")) > kLongestStride;
+// Of a convolution or its gradient.
+bool SuitsTunedKernels(const Node& conv) {
+  const Value* filter = conv.Input("Filter");
+  return AreFloat32(conv.Input("Input"), filter) && filter->HasRank(4) &&
+         phi::IsPackable(filter->meta.dims(), conv.Attr<int>("groups"));
+}
+
+bool HasFewPhases(const Node& conv) {
+  return phi::HasFewPhases(conv.Attr<std::vector<int>>("strides"));
 }
 
 // Puts fused operators before a node, with transposes around them if its data_format is NHWC.
@@ -71,8 +73,7 @@ class ChannelsFirstInserter {
 
 void ReplaceConv(Graph* graph, Node* conv, const char* type) {
   Value* filter = conv->Input("Filter");
-  if (!SuitsTunedKernels(conv->Input("Input"), filter, 4) || !MayReplaceWith(*graph, *conv, type))
-    return;
+  if (!SuitsTunedKernels(*conv) || !MayReplaceWith(*graph, *conv, type)) return;
   const ChannelsFirstInserter inserter(graph, conv);
   inserter.InsertForImage(type, {{"Input", inserter.Image("Input")}, {"Filter", filter}}, "Output");
   graph->Erase(conv);
@@ -83,13 +84,13 @@ void ReplaceTransposedConv(Graph* graph, Node* conv) {
   const Value* filter = conv->Input("Filter");
   const bool depthwise =
       conv->Attr<int>("groups") > 1 && filter->HasRank(4) && filter->meta.dims()[1] == 1;
-  if (!depthwise && !HasTooManyPhases(*conv)) ReplaceConv(graph, conv, "fused_conv2d_transpose");
+  if (!depthwise && HasFewPhases(*conv)) ReplaceConv(graph, conv, "fused_conv2d_transpose");
 }
 
 void ReplaceConvGrad(Graph* graph, Node* grad, bool transposed) {
   constexpr const char* kInputGrad = "fused_conv2d_input_grad";
   Value* filter = grad->Input("Filter");
-  if (!SuitsTunedKernels(grad->Input("Input"), filter, 4) || HasTooManyPhases(*grad) ||
+  if (!SuitsTunedKernels(*grad) || !HasFewPhases(*grad) ||
       !MayReplaceWith(*graph, *grad, kInputGrad)) {
     return;
   }
@@ -113,8 +114,8 @@ void ReplaceProduct(Graph* graph, Node* product, const framework::AttributeMap& 
                     Value* bias = nullptr) {
   Value* input = product->inputs[0][0];
   Value* weight = product->inputs[1][0];
-  if (!weight->is_constant() || !SuitsTunedKernels(input, weight, 2) ||
-      !MayReplaceWith(*graph, *product, "fused_linear")) {
+  if (!weight->is_constant() || !AreFloat32(input, weight) || !weight->HasRank(2) ||
+      weight->meta.numel() == 0 || !MayReplaceWith(*graph, *product, "fused_linear")) {
     return;
   }
   graph->Replace(product, "fused_linear", {{"Input", input}, {"Filter", weight}, {"Bias", bias}},

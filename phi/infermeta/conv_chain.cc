@@ -4,6 +4,7 @@
 
 #include "skiff/phi/infermeta/common.h"
 #include "skiff/phi/infermeta/fused.h"
+#include "skiff/phi/infermeta/tuned_conv.h"
 
 namespace skiff::phi {
 namespace {
@@ -11,6 +12,7 @@ namespace {
 ConvGeometry MakeLayer(const MetaTensor& input, const MetaTensor& filter,
                        const ChainLayerAttrs& attrs) {
   constexpr DataFormat kFormat = DataFormat::kChannelsFirst;
+  CheckPackable(filter, attrs.groups);
   if (attrs.kind != ChainLayerKind::kBlockTranspose) {
     const bool same = attrs.kind == ChainLayerKind::kConvWithSamePadding;
     return MakeConvGeometry(input, filter, attrs.groups, attrs.strides, attrs.dilations,

@@ -6,6 +6,7 @@
 #include "skiff/phi/infermeta/common.h"
 #include "skiff/phi/infermeta/conv.h"
 #include "skiff/phi/infermeta/matmul.h"
+#include "skiff/phi/infermeta/tuned_conv.h"
 
 namespace skiff::phi {
 namespace {
@@ -24,6 +25,7 @@ void FusedConv2dInferMeta(const MetaTensor& input, const MetaTensor& filter, con
                           Activation::Kind /*activation*/, Floats /*activation_args*/,
                           Floats /*output_affine*/, MetaTensor* out) {
   CheckChannelsFirst(format);
+  CheckPackable(filter, groups);
   ConvInferMeta(input, filter, groups, strides, dilations, paddings, padding, format, out);
   AddEpilogue(bias, residual, 1, out);
 }
@@ -36,6 +38,8 @@ void FusedConv2dTransposeInferMeta(const MetaTensor& input, const MetaTensor& fi
                                    Floats /*activation_args*/, Floats /*output_affine*/,
                                    MetaTensor* out) {
   CheckChannelsFirst(format);
+  CheckPackable(filter, groups);
+  CheckFewPhases(strides);
   ConvTransposeInferMeta(input, filter, groups, strides, dilations, paddings, padding, format,
                          output_padding, output_size, out);
   AddEpilogue(bias, residual, 1, out);
@@ -46,12 +50,16 @@ void FusedConv2dGradInferMeta(const MetaTensor& input, const MetaTensor& filter,
                               const MetaTensor& out_grad, bool transposed, int groups, Ints strides,
                               Ints dilations, Ints paddings, PaddingAlgorithm padding,
                               DataFormat format, Ints output_padding, const IntArray& output_size,
-                              MetaTensor* grad) {
+                              MetaTensor* grad, MetaConfig config) {
   CheckChannelsFirst(format);
-  CheckDims(
-      "Output@GRAD", out_grad,
+  CheckPackable(filter, groups);
+  if (kOfInput && !transposed) CheckFewPhases(strides);
+  const DDim dims =
       OutputDims(MakeForwardGeometry(input, filter, transposed, groups, strides, dilations,
-                                     paddings, padding, format, output_padding, output_size)));
+                                     paddings, padding, format, output_padding, output_size));
+  PADDLE_ENFORCE(dims.IsKnown() || !config.is_runtime,
+                 errors::InvalidArgument("Output would have the shape %s", dims));
+  CheckDims("Output@GRAD", out_grad, dims);
   CheckDataType("Output@GRAD", out_grad, input.dtype());
   grad->share_meta(kOfInput ? input : filter);
 }

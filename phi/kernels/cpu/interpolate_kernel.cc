@@ -229,7 +229,6 @@ void InterpolateGradKernel(const Context& dev_ctx, const DenseTensor& x,
                            int /*out_d*/, int /*out_h*/, int /*out_w*/, DataFormat format,
                            InterpolationMethod method, bool align_corners, int align_mode,
                            bool step_from_scale, DenseTensor* x_grad) {
-  CheckRank("Out@GRAD", out_grad, x.rank());
   const auto scales = DecidingScales(x, size_list, scale, step_from_scale);
   ScratchGuard scratch(dev_ctx);
   const Samples axes =

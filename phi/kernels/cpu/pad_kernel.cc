@@ -132,13 +132,14 @@ void PadGradKernel(const CPUContext& dev_ctx, const DenseTensor& out_grad, const
 }
 
 template <typename T, typename Context>
-void PadImageGradKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTensor& out_grad,
-                        const IntArray& paddings, PadMode mode, const Scalar& /*value*/,
-                        DataFormat format, DenseTensor* x_grad) {
-  CheckRank("Out@GRAD", out_grad, x.rank());
+void PadImageGradKernel(const Context& dev_ctx, const DenseTensor& /*x*/,
+                        const DenseTensor& out_grad, const IntArray& paddings, PadMode mode,
+                        const Scalar& /*value*/, DataFormat format, DenseTensor* x_grad) {
+  T* sums = funcs::AllocZeros<T>(dev_ctx, x_grad);
+  if (out_grad.numel() == 0) return;
   const Unpadder<T> unpadder{mode, MemoryDims(*x_grad), MemoryDims(out_grad),
                              InMemoryOrder(out_grad, ImageMargins(paddings, format).before)};
-  unpadder.Fold(0, out_grad.data<T>(), 0, funcs::AllocZeros<T>(dev_ctx, x_grad), 0);
+  unpadder.Fold(0, out_grad.data<T>(), 0, sums, 0);
 }
 
 }  // namespace

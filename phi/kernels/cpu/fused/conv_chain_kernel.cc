@@ -1,5 +1,5 @@
-#include "skiff/phi/infermeta/common.h"
 #include "skiff/phi/infermeta/conv_chain.h"
+#include "skiff/phi/infermeta/tuned_conv.h"
 #include "skiff/phi/kernels/cpu/fused/conv_chain.h"
 
 namespace skiff::phi::fused {
@@ -12,8 +12,8 @@ const ConvAlgorithm& ChooseAlgorithm(const DDim& filter, const ChainLayerAttrs& 
 
 void PackFilter(const CPUContext& dev_ctx, const DenseTensor& filter,
                 const std::vector<int>& layers, int layer, DenseTensor* packed) {
-  CheckRank("Filter", filter, 4);
   const auto attrs = ChainLayerAttrs::Decode(layers, layer);
+  CheckPackable(filter, attrs.groups);
   ChooseAlgorithm(filter.dims(), attrs).pack(dev_ctx, filter, attrs.groups, packed);
 }
 

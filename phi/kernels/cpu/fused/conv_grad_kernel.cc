@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/tuned_conv.h"
 #include "skiff/phi/kernels/cpu/fused/conv_algorithms.h"
 #include "skiff/phi/kernels/cpu/simd/depthwise.h"
 #include "skiff/phi/kernels/funcs/packed_gemm.h"
@@ -53,7 +53,7 @@ DenseTensor Flipped(const DenseTensor& filter, int groups, ScratchGuard* scratch
 void PackForWayBack(const CPUContext& dev_ctx, const DenseTensor& filter, bool transposed,
                     int groups, Ints strides, Ints dilations, Ints paddings,
                     PaddingAlgorithm padding, DenseTensor* packed) {
-  CheckRank("Filter", filter, 4);
+  CheckPackable(filter, groups);
   const WayBack way = ChooseWayBack(filter.dims(), transposed, groups, strides);
   if (way == WayBack::kPhases) {
     return PackPhases(dev_ctx, filter, groups, strides, dilations, paddings, padding, packed);

@@ -1,4 +1,4 @@
-#include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/tuned_conv.h"
 #include "skiff/phi/kernels/cpu/fused/conv_algorithms.h"
 
 namespace skiff::phi::fused {
@@ -7,7 +7,7 @@ namespace {
 void PackFilter(const CPUContext& dev_ctx, const DenseTensor& filter, int groups,
                 const std::vector<int>& strides, const std::vector<int>& dilations,
                 DenseTensor* packed) {
-  CheckRank("Filter", filter, 4);
+  CheckPackable(filter, groups);
   ChooseAlgorithm(filter.dims(), groups, strides, dilations).pack(dev_ctx, filter, groups, packed);
 }
 

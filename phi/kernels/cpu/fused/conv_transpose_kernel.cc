@@ -4,7 +4,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/tuned_conv.h"
 #include "skiff/phi/kernels/cpu/fused/conv_algorithms.h"
 #include "skiff/phi/kernels/funcs/packed_gemm.h"
 
@@ -144,7 +144,8 @@ void FusedConv2dTransposeKernel(const Context& dev_ctx, const DenseTensor& input
 void PackPhases(const CPUContext& dev_ctx, const DenseTensor& filter, int groups,
                 const std::vector<int>& strides, const std::vector<int>& dilations,
                 const std::vector<int>& paddings, PaddingAlgorithm padding, DenseTensor* packed) {
-  CheckRank("Filter", filter, 4);
+  CheckPackable(filter, groups);
+  CheckFewPhases(strides);
   const DDim& dims = filter.dims();
   const int64_t channels = dims[0] / groups;
   const int64_t n = dims[1];

@@ -1,0 +1,40 @@
+// What the tuned convolutions need of a filter. Passes and packers ask too, since they come before
+// InferMeta has accepted an operator whose input has an unknown rank.
+#pragma once
+
+#include <algorithm>
+#include <vector>
+
+#include "skiff/phi/infermeta/common.h"
+
+namespace skiff::phi {
+
+// Then no loop over its groups, channels or taps is longer than the filter itself.
+inline bool IsPackable(const DDim& filter, int groups) {
+  return filter.size() == 4 && filter.Product() != 0 &&
+         (filter[0] == kUnknownDim || filter[0] % groups == 0);
+}
+
+inline void CheckPackable(const MetaTensor& filter, int groups) {
+  CheckRank("Filter", filter, 4);
+  PADDLE_ENFORCE(
+      IsPackable(filter.dims(), groups),
+      errors::InvalidArgument("Filter, of shape %s, is empty or does not divide into %d groups",
+                              filter.dims(), groups));
+}
+
+// A transposed convolution has a phase for each position within a stride.
+inline constexpr int kLongestPhasedStride = 64;
+
+inline bool HasFewPhases(const std::vector<int>& strides) {
+  return std::ranges::max(strides) <= kLongestPhasedStride;
+}
+
+inline void CheckFewPhases(const std::vector<int>& strides) {
+  PADDLE_ENFORCE(
+      HasFewPhases(strides),
+      errors::Unimplemented("a fused transposed convolution has strides of at most %d, not %s",
+                            kLongestPhasedStride, strides));
+}
+
+}  // namespace skiff::phi
