@@ -14,6 +14,22 @@ bool IsUnset(const phi::MetaTensor& tensor) {
   return tensor.type() == phi::TensorType::kDense && tensor.dtype() == phi::DataType::UNDEFINED;
 }
 
+void CheckInput(const SlotDef& slot, const phi::MetaTensor& input, const Value& planned,
+                const phi::Kernel& kernel) {
+  if (IsUnset(input)) {
+    PADDLE_ENFORCE(
+        slot.may_be_unset,
+        errors::PreconditionNotMet("input %s comes from a block that has not run", slot.name));
+    return;
+  }
+  // What comes out of a branch, a loop or an array may not be what the program declared.
+  const phi::DataType dtype = kernel.key().dtype();
+  PADDLE_ENFORCE(
+      dtype == phi::DataType::ALL_DTYPE || planned.meta.dtype() != dtype || input.dtype() == dtype,
+      errors::InvalidArgument("input %s is %s, but its kernel was chosen for %s", slot.name,
+                              input.dtype(), dtype));
+}
+
 }  // namespace
 
 Step::Step(const Node& node, const TensorOf& tensor_of)
@@ -56,10 +72,8 @@ void Step::ReadAttributes() {
 void Step::InferShape() {
   const OpProto& proto = node_.proto();
   for (size_t i = 0; i < call_.inputs.size(); ++i) {
-    for (const phi::MetaTensor* input : call_.inputs[i]) {
-      PADDLE_ENFORCE(!IsUnset(*input) || proto.inputs[i].may_be_unset,
-                     errors::PreconditionNotMet("input %s comes from a block that has not run",
-                                                proto.inputs[i].name));
+    for (size_t j = 0; j < call_.inputs[i].size(); ++j) {
+      CheckInput(proto.inputs[i], *call_.inputs[i][j], *node_.inputs[i][j], *node_.kernel);
     }
   }
   for (size_t i = 0; i < call_.outputs.size(); ++i) {

@@ -33,7 +33,9 @@ AxisSplit SplitAtAxis(const MetaTensor& tensor, int64_t axis) {
   const int position = MemoryAxis(tensor, NormalizeAxis(axis, tensor.rank()));
   if (tensor.rank() == 0) return {1, 1, 1};
   const DDim dims = MemoryDims(tensor);
-  return {dims.Product(0, position), dims[position], dims.Product(position + 1, dims.size())};
+  const int64_t inner = dims.Product(position + 1, dims.size());
+  // The other sizes of an empty tensor may be huge, and a loop over them would find nothing to do.
+  return {inner == 0 ? 0 : dims.Product(0, position), dims[position], inner};
 }
 
 }  // namespace skiff::phi

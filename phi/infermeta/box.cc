@@ -28,6 +28,12 @@ void PriorBoxInferMeta(const MetaTensor& input, const MetaTensor& image,
                        MetaTensor* boxes, MetaTensor* variances) {
   CheckRank("Input", input, 4);
   CheckRank("Image", image, 4);
+  // Each ratio is compared with every other, and then paired with every size.
+  constexpr size_t kLongestList = 1024;
+  PADDLE_ENFORCE(min_sizes.size() <= kLongestList && aspect_ratios.size() <= kLongestList,
+                 errors::InvalidArgument(
+                     "min_sizes and aspect_ratios hold at most %d numbers each, not %d and %d",
+                     kLongestList, min_sizes.size(), aspect_ratios.size()));
   PADDLE_ENFORCE(max_sizes.empty() || max_sizes.size() == min_sizes.size(),
                  errors::InvalidArgument("max_sizes %s must be empty or as long as min_sizes %s",
                                          max_sizes, min_sizes));

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/sequence.h"
 
 namespace skiff::phi {
 namespace {
@@ -43,10 +43,15 @@ DDim CommonDims(MetaTensorList x, int rank, int sum_axis) {
 
 // The sequences of all tensors, one after another; none unless all have as many levels.
 LoD JoinedLoD(MetaTensorList x) {
-  LoD joined(x[0]->lod().size(), {0});
   for (const MetaTensor* part : x) {
-    if (part->lod().size() != joined.size()) return {};
-    for (size_t level = 0; level < joined.size(); ++level) {
+    if (part->lod().size() != x[0]->lod().size()) return {};
+  }
+  LoD joined(x[0]->lod().size(), {0});
+  for (size_t level = 0; level < joined.size(); ++level) {
+    int64_t sequences = 0;
+    for (const MetaTensor* part : x) sequences += std::ssize(part->lod()[level]) - 1;
+    CheckSequenceCount(sequences);
+    for (const MetaTensor* part : x) {
       const int64_t base = joined[level].back();
       joined[level].pop_back();
       for (int64_t offset : part->lod()[level]) joined[level].push_back(base + offset);

@@ -1,4 +1,4 @@
-#include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/sequence.h"
 
 namespace skiff::phi {
 namespace {
@@ -6,6 +6,7 @@ namespace {
 // For boxes that all classes share: [N, M, width], scored by [N, C, M].
 void CheckSharedBoxes(const MetaTensor& boxes, const MetaTensor& scores, int64_t width) {
   CheckRank("Scores", scores, 3);
+  CheckSequenceCount(scores.dims()[0]);
   CheckDims("BBoxes", boxes, {scores.dims()[0], scores.dims()[2], width});
 }
 

@@ -6,6 +6,13 @@
 
 namespace skiff::phi {
 
+void CheckSequenceCount(int64_t count) {
+  constexpr int64_t kMostSequences = 1 << 22;
+  PADDLE_ENFORCE_LE(count, kMostSequences,
+                    errors::ResourceExhausted("a LoD of %d sequences is beyond the limit of %d",
+                                              count, kMostSequences));
+}
+
 int64_t CountSequences(const char* name, const MetaTensor& x, MetaConfig config) {
   CheckMinRank(name, x, 1);
   if (!config.is_runtime) return kUnknownDim;
@@ -85,6 +92,7 @@ void SequenceExpandInferMeta(const MetaTensor& x, const MetaTensor& y, int ref_l
       errors::InvalidArgument("X has %d sequences, but Y has %d", sequences, repeats.size() - 1));
   if (x.lod().empty()) return SetRows(x, repeats.back(), out);
 
+  CheckSequenceCount(repeats.back());
   std::vector<int64_t> offsets = {0};
   for (int64_t i = 0; i < sequences; ++i) {
     const int64_t length = x.lod().back()[i + 1] - x.lod().back()[i];

@@ -96,7 +96,7 @@ void MultiplyLike(const CPUContext& dev_ctx, const MatmulOperand& operand, Matri
                   Matrices<T> b, DenseTensor* grad) {
   if (grad == nullptr) return;
   T* out = dev_ctx.Alloc<T>(grad);
-  if (grad->numel() == 0) return;
+  if (grad->numel() == 0 || a.columns == 0) return void(std::fill_n(out, grad->numel(), T{0}));
   if (operand.transposed) std::tie(a, b) = std::pair(b.Transposed(), a.Transposed());
   const DDim batch = BroadcastDims(a.batch, b.batch);
   if (batch.Product() == operand.batch.Product()) return Multiply(dev_ctx, a, b, out);

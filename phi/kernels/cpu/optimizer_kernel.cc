@@ -33,6 +33,7 @@ void ForEachElement(const CPUContext& dev_ctx, const SelectedRows& grad, bool on
   const funcs::MergedRows<T> merged(dev_ctx, grad);
   const std::span<const int64_t> rows = merged.rows();
   const int64_t width = merged.width();
+  if (width == 0) return;
   const int64_t count = only_named_rows ? std::ssize(rows) : grad.height();
   dev_ctx.ParallelFor(count, 4 * width, [&](int64_t begin, int64_t end) {
     const Update local = update;

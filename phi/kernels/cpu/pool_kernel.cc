@@ -53,6 +53,7 @@ Window WindowAt(const Spans& spans, const funcs::Pixel& pixel) {
 // Calls `visit(offset)` for each element of the window, in row-major order.
 template <typename Visit>
 void ForEachTap(const Window& window, const std::array<int64_t, 3>& strides, const Visit& visit) {
+  if (window[1].begin >= window[1].end || window[2].begin >= window[2].end) return;
   for (int64_t d = window[0].begin; d < window[0].end; ++d) {
     for (int64_t h = window[1].begin; h < window[1].end; ++h) {
       for (int64_t w = window[2].begin; w < window[2].end; ++w) {
@@ -155,7 +156,7 @@ void PoolKernel(const Context& dev_ctx, const DenseTensor& x, const IntArray& ke
   [[maybe_unused]] T* result = dev_ctx.template Alloc<T>(out);
 
   if constexpr (std::is_same_v<T, float>) {
-    if (const auto stack = funcs::AsImageStack(x, format)) {
+    if (const auto stack = funcs::AsImageStack(x, format); stack && x.numel() != 0) {
       // In planar memory a pixel is one float, and only whole rows can fill a vector.
       const bool whole = stack->channels > 1 && IsWholeAxis(spans[1], stack->height) &&
                          IsWholeAxis(spans[2], stack->width);
@@ -221,7 +222,7 @@ void SpreadByDefinition(const CPUContext& dev_ctx, const DenseTensor& x, const D
     }
   };
   std::fill_n(dx, x.numel(), T{0});
-  if (out.numel() != 0) funcs::ForEachPixel(dev_ctx, x, out, format, spread);
+  funcs::ForEachPixel(dev_ctx, x, out, format, spread);
 }
 
 bool CoverOnce(std::span<const PoolSpan> spans, int64_t size) {
@@ -275,12 +276,14 @@ void PoolGradKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTen
                     const std::vector<int>& strides, const std::vector<int>& paddings,
                     PaddingAlgorithm algorithm, bool ceil_mode, bool global, bool adaptive,
                     DataFormat format, PoolingType type, bool exclusive, DenseTensor* x_grad) {
+  T* dx = dev_ctx.template Alloc<T>(x_grad);
+  if (out.numel() == 0) return void(std::fill_n(dx, x.numel(), T{0}));
+
   const bool maximum = type == PoolingType::kMax;
   const WindowAxes axes = MakePoolWindows(x, kernel_size, strides, paddings, algorithm, ceil_mode,
                                           global, adaptive, format);
   ScratchGuard scratch(dev_ctx);
   const Spans spans = MakeSpans(axes, adaptive && !maximum, exclusive, &scratch);
-  T* dx = dev_ctx.template Alloc<T>(x_grad);
   if constexpr (std::is_same_v<T, float>) {
     if (const auto stack = funcs::AsImageStack(x, format); stack && stack->channels > 1) {
       return SpreadRows(dev_ctx, x.data<T>(), out.data<T>(), out_grad.data<T>(), *stack, spans,

@@ -80,8 +80,9 @@ void ApplyMask(const CPUContext& dev_ctx, const DenseTensor& x, const uint8_t* m
 // Each element draws by its row-major position, so that both layouts drop the same ones.
 void DrawMask(const CPUContext& dev_ctx, const MetaTensor& x, uint64_t key, float probability,
               uint8_t* mask) {
-  const int64_t channels = x.layout() == DataLayout::NHWC ? x.dims()[1] : 1;
-  const int64_t plane = x.layout() == DataLayout::NHWC ? x.dims().Product(2, x.rank()) : 1;
+  const bool interleaved = x.layout() == DataLayout::NHWC && x.rank() > 2;
+  const int64_t channels = interleaved ? x.dims()[1] : 1;
+  const int64_t plane = interleaved ? x.dims().Product(2, x.rank()) : 1;
   dev_ctx.ParallelFor(x.numel() / channels, 4 * channels, [=](int64_t begin, int64_t end) {
     for (int64_t pixel = begin; pixel < end; ++pixel) {
       const int64_t first =

@@ -8,8 +8,9 @@
 namespace skiff::phi {
 namespace {
 
-// Writing past the end leaves a gap, as in Paddle, but a stray index must not take all memory.
-constexpr int64_t kLongestGap = 1 << 16;
+// Writing past the end leaves a gap, as in Paddle, but only so far into an array: a gap holds no
+// tensor, and so no limit on memory would count it.
+constexpr int64_t kEndOfGaps = 1 << 16;
 
 const DenseTensor& ElementAt(const TensorArray& array, int64_t position) {
   const auto& elements = array.elements();
@@ -25,7 +26,7 @@ void WriteToArrayKernel(const CPUContext& dev_ctx, const DenseTensor& x, const D
   auto& elements = out->elements();
   const auto position = GetElement(i, 0).to<int64_t>();
   PADDLE_ENFORCE(
-      position >= 0 && position <= std::ssize(elements) + kLongestGap,
+      position >= 0 && position <= std::max(std::ssize(elements), kEndOfGaps),
       errors::OutOfRange("cannot write element %d of an array of %d", position, elements.size()));
   if (position >= std::ssize(elements)) elements.resize(position + 1);
   DenseTensor element;

@@ -12,6 +12,7 @@ void BatchedGemm(const CPUContext& dev_ctx, int64_t batch, int64_t m, int64_t n,
                  absl::FunctionRef<Matrix<T>(int64_t)> a_of,
                  absl::FunctionRef<Matrix<T>(int64_t)> b_of, T* c, int64_t c_stride,
                  bool accumulate) {
+  if (n == 0) return;
   dev_ctx.ParallelFor(batch * m, n * k, [&](int64_t begin, int64_t end) {
     for (int64_t row = begin; row < end; ++row) {
       const Matrix<T> a = a_of(row / m);
