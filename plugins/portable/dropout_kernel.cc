@@ -3,6 +3,7 @@
 #include "plugins/portable/items/dropout.h"
 #include "plugins/portable/launch.h"
 #include "skiff/phi/infermeta/unary.h"
+#include "skiff/phi/kernels/funcs/dropout.h"
 
 namespace skiff::phi::portable {
 namespace {
@@ -19,9 +20,7 @@ void DropoutKernel(const Context& dev_ctx, const DenseTensor& x, const DenseTens
   ScratchGuard scratch(dev_ctx);
   uint8_t* mask = nullptr;
   if (!is_test) {
-    const int64_t given = seed_tensor != nullptr ? GetElement(*seed_tensor, 0).to<int64_t>() : seed;
-    const uint64_t key =
-        seed_tensor != nullptr || fix_seed ? RandomBits(given, 0) : dev_ctx.generator().NextKey();
+    const uint64_t key = funcs::DropoutKey(dev_ctx, seed_tensor, fix_seed, seed);
     mask = mask_out != nullptr ? dev_ctx.template Alloc<uint8_t>(mask_out)
                                : scratch.Alloc<uint8_t>(x.numel());
     Launch<DrawMask<uint8_t>>(

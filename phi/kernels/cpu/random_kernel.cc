@@ -2,6 +2,7 @@
 #include <numbers>
 
 #include "skiff/phi/infermeta/unary.h"
+#include "skiff/phi/kernels/funcs/dropout.h"
 #include "skiff/phi/kernels/funcs/register.h"
 
 namespace skiff::phi {
@@ -101,9 +102,7 @@ void DropoutKernel(const CPUContext& dev_ctx, const DenseTensor& x, const DenseT
   ScratchGuard scratch(dev_ctx);
   uint8_t* mask = nullptr;
   if (!is_test) {
-    const uint64_t key = seed_tensor != nullptr ? KeyOf(GetElement(*seed_tensor, 0).to<int64_t>())
-                         : fix_seed             ? KeyOf(seed)
-                                                : dev_ctx.generator().NextKey();
+    const uint64_t key = funcs::DropoutKey(dev_ctx, seed_tensor, fix_seed, seed);
     mask =
         mask_out != nullptr ? dev_ctx.Alloc<uint8_t>(mask_out) : scratch.Alloc<uint8_t>(x.numel());
     DrawMask(dev_ctx, x, key, probability, mask);
