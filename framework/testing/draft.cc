@@ -92,35 +92,7 @@ DenseTensor MakeInput(const Draft& draft, const Draft::Input& input, uint64_t se
   return tensor;
 }
 
-std::map<std::pair<std::string, std::string>, Precondition>& Preconditions() {
-  static std::map<std::pair<std::string, std::string>, Precondition> preconditions;
-  return preconditions;
-}
-
-DenseTensor Meeting(Precondition precondition, const DenseTensor& tensor) {
-  const bool is_real = phi::IsFloating(tensor.dtype());
-  if (precondition == Precondition::kDistinctIndices) {
-    return is_real ? tensor
-                   : Converted(Iota(tensor.dims(), tensor.numel() - 1, -1), tensor.dtype());
-  }
-  if (!is_real || tensor.rank() == 0) return tensor;
-  DenseTensor shares = Converted(tensor, DataType::FLOAT64);
-  for (int64_t start = 0; start < shares.numel(); start += shares.dims().back()) {
-    const std::span row(shares.data<double>() + start, shares.dims().back());
-    // In whole 256ths, which sum to 1 exactly in every dtype.
-    double left = 1;
-    for (double& share : row) left -= share = std::floor(std::abs(share) * 64 / row.size()) / 256;
-    row.back() += left;
-  }
-  return Converted(shares, tensor.dtype());
-}
-
 }  // namespace
-
-PreconditionRegistrar::PreconditionRegistrar(const char* type, const char* slot,
-                                             Precondition precondition) {
-  Preconditions()[{type, slot}] = precondition;
-}
 
 int Draft::FirstSlot() const {
   for (int slot = 0; slot < std::ssize(inputs); ++slot) {
@@ -230,11 +202,9 @@ Case Realize(const CaseRequest& request, const Draft& draft) {
       const DDim& dims = inputs[i].dims;
       const auto given = request.values.find(slot);
       const bool is_given = given != request.values.end() && given->second[i].dims() == dims;
-      tensor = is_given ? Converted(given->second[i], tensor.dtype())
-                        : MakeInput(draft, inputs[i], next);
-      const auto precondition = Preconditions().find({request.type, slot});
-      if (!is_given && precondition != Preconditions().end())
-        tensor = Meeting(precondition->second, tensor);
+      tensor = is_given
+                   ? Converted(given->second[i], tensor.dtype())
+                   : MeetingPrecondition(request.type, slot, MakeInput(draft, inputs[i], next));
       if (draft.has_lod && !dims.empty()) tensor.set_lod({{0, dims[0] / 2, dims[0]}});
     }
   }

@@ -4,177 +4,16 @@
 #include <cmath>
 #include <numeric>
 
-#include "skiff/framework/backward/backward.h"
 #include "skiff/framework/executor/elements.h"
-#include "skiff/framework/registry/op_info.h"
 #include "skiff/framework/testing/coverage.h"
 #include "skiff/framework/testing/fault.h"
-#include "skiff/framework/testing/finite_differences.h"
+#include "skiff/framework/testing/weighted_loss.h"
 
 namespace skiff::testing {
 namespace {
 
-using framework::Executor;
 using framework::FeedMap;
-using framework::Gradient;
 using framework::PrepareOptions;
-
-bool Has(const Names& names, const std::string& name) {
-  return std::ranges::count(names, name) != 0;
-}
-
-Names DefaultOutputs(const std::string& type) {
-  Names slots;
-  if (framework::OpInfoMap::Instance().Has(type + "_grad")) {
-    for (const framework::SlotDef& output : ProtoOf(type).outputs) {
-      if (IndexByName(ProtoOf(type + "_grad").inputs, framework::GradVarName(output.name)) >= 0) {
-        slots.push_back(output.name);
-      }
-    }
-  }
-  return slots.empty() ? Names{ProtoOf(type).outputs[0].name} : slots;
-}
-
-bool IsReal(const Case& test, const OpTest::Argument& input) {
-  return phi::IsFloating(input.tensor.dtype()) &&
-         IndexByName(ProtoOf(test.type).inputs, input.slot) >= 0;
-}
-
-// With all its floats in `dtype`, if that is given, and with the outputs that it needs and
-// `targets`.
-Case ForGradient(const Case& test, DataType dtype, const Names& targets) {
-  Case result{test.type, test.inputs, {}, test.attrs};
-  for (OpTest::Argument& input : result.inputs) {
-    if (dtype != DataType::UNDEFINED && IsReal(test, input))
-      input.tensor = Converted(input.tensor, dtype);
-  }
-  for (const framework::SlotDef& slot : ProtoOf(test.type).outputs) {
-    if (slot.dispensable && !Has(targets, slot.name)) continue;
-    const auto given = std::ranges::count(test.outputs, slot.name, &OpTest::Argument::slot);
-    result.outputs.insert(result.outputs.end(), std::max<size_t>(given, 1), {slot.name, {}});
-  }
-  RemoveDroppedOutputs(&result);
-  return result;
-}
-
-// The operator, and a loss that weights each element of its outputs at random.
-class Problem {
- public:
-  Problem(const Case& given, DataType dtype, const GradientOptions& options)
-      : options_(options),
-        target_slots_(options.outputs.empty() ? DefaultOutputs(given.type) : options.outputs),
-        test_(ForGradient(given, dtype, target_slots_)),
-        forward_(test_) {
-    const Names names = InputNames(test_);
-    for (size_t i = 0; i < names.size(); ++i) {
-      const OpTest::Argument& input = test_.inputs[i];
-      if (options.inputs.empty() ? IsReal(test_, input) : Has(options.inputs, input.slot)) {
-        inputs_.push_back(names[i]);
-      }
-    }
-    const Tensors outputs = RunGuarded(forward_, Home(), options.reach).fetches;
-    const Names output_names = std::exchange(forward_.fetches, {});
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      if (!Has(target_slots_, test_.outputs[i].slot) || !phi::IsFloating(outputs[i].dtype()))
-        continue;
-      const int seed = 1000 + static_cast<int>(targets_.size());
-      forward_.fetches.push_back(output_names[i]);
-      forward_.Feed(
-          targets_.emplace_back(Gradient{output_names[i], output_names[i] + ".weight"}).grad,
-          Converted(Random(outputs[i].dims(), seed), outputs[i].dtype()));
-      unmoved_.push_back(Converted(outputs[i], DataType::FLOAT64));
-    }
-  }
-
-  const Names& inputs() const { return inputs_; }
-  const DenseTensor& Value(const std::string& input) const { return forward_.feeds.at(input); }
-  PrepareOptions Home() const { return Target{options_.places[0]}.options(); }
-
-  // `reached` gets the inputs whose gradients it fetches.
-  CaseProgram Backward(const Names& wanted, Names* reached) const {
-    CaseProgram backward = forward_;
-    backward.fetches.clear();
-    if (wanted.empty()) return backward;
-    for (const Gradient& gradient : AppendGradients(&backward.program, targets_, {wanted})) {
-      backward.fetches.push_back(gradient.grad);
-      reached->push_back(gradient.var);
-    }
-    return backward;
-  }
-
-  // By the input's name. With passes on, it is the executor that runs, twice.
-  FeedMap Gradients(const Names& wanted, const PrepareOptions& options) const {
-    Names reached;
-    const CaseProgram backward = Backward(wanted, &reached);
-    if (reached.empty()) return {};
-    Tensors results;
-    if (options.optimize) {
-      const auto prepared = backward.Prepare(options);
-      for (int run = 0; run < 2; ++run) results = Run(prepared.get(), backward.feeds);
-    } else {
-      results = RunGuarded(backward, options, options_.reach).fetches;
-    }
-    FeedMap by_input;
-    for (size_t i = 0; i < results.size(); ++i) {
-      const DenseTensor& input = Value(reached[i]);
-      PADDLE_ENFORCE(results[i].dims() == input.dims() && results[i].dtype() == input.dtype(),
-                     Fault(Check::kGradient, "%s of %s is %s, but its gradient is %s", reached[i],
-                           test_.type, input, results[i]));
-      by_input[reached[i]] = results[i];
-    }
-    return by_input;
-  }
-
-  // Of the loss, when one input moves by `step` times `direction`.
-  Change ChangeAfter(const std::string& input, const std::vector<double>& direction, double step) {
-    if (!prepared_) prepared_ = forward_.Prepare(Home(), /*threads=*/1);
-    FeedMap feeds = forward_.feeds;
-    DenseTensor moved = Converted(Value(input), DataType::FLOAT64);
-    for (size_t i = 0; i < direction.size(); ++i) moved.data<double>()[i] += step * direction[i];
-    feeds[input] = Converted(moved, Value(input).dtype());
-    constexpr Change kUndefined = {NAN, NAN};
-    Tensors outputs;
-    try {
-      outputs = Run(prepared_.get(), feeds);
-    } catch (const phi::EnforceNotMet&) {
-      return kUndefined;  // It has left the operator's domain.
-    }
-    Change change;
-    for (size_t i = 0; i < outputs.size(); ++i) {
-      if (outputs[i].dims() != unmoved_[i].dims()) return kUndefined;
-      const DenseTensor& weights = feeds[targets_[i].grad];
-      for (int64_t j = 0; j < weights.numel(); ++j) {
-        const auto now = GetElement(outputs[i], j).to<double>();
-        const double before = unmoved_[i].data<double>()[j];
-        if (now == before || (std::isnan(now) && std::isnan(before))) continue;
-        const auto weight = GetElement(weights, j).to<double>();
-        change.amount += weight * (now - before);
-        change.magnitude += std::abs(weight * now);
-      }
-    }
-    return change;
-  }
-
-  bool IsDefined() const {
-    return std::ranges::all_of(unmoved_,
-                               [](auto& output) { return framework::FindNonFinite(output) < 0; });
-  }
-
- private:
-  static Tensors Run(framework::ExecutorPrepareContext* prepared, const FeedMap& feeds) {
-    prepared->SetSeed(kTestSeed);
-    return Executor::RunPreparedContext(prepared, feeds);
-  }
-
-  const GradientOptions& options_;
-  Names target_slots_;
-  Case test_;
-  CaseProgram forward_;
-  Names inputs_;
-  std::vector<Gradient> targets_;
-  Tensors unmoved_;  // The targets, in float64.
-  std::unique_ptr<framework::ExecutorPrepareContext> prepared_;
-};
 
 class GradientChecker {
  public:
@@ -182,13 +21,13 @@ class GradientChecker {
       : test_(test), options_(options) {}
 
   GradientFindings Run() {
-    Problem exact = MostExact();
+    WeightedLoss exact = MostExact();
     findings_.inputs = exact.inputs().size();
     for (const std::string& input : exact.inputs()) {
       reference_.contains(input) ? CompareWithDifferences(&exact, input)
                                  : findings_.without_gradient.push_back(input);
     }
-    std::optional<Problem> single;
+    std::optional<WeightedLoss> single;
     try {
       if (findings_.dtype == DataType::FLOAT64) single.emplace(test_, DataType::FLOAT32, options_);
     } catch (const phi::EnforceNotMet& error) {
@@ -199,14 +38,14 @@ class GradientChecker {
   }
 
  private:
-  Problem Solve(DataType dtype) {
-    Problem problem(test_, dtype, options_);
-    reference_ = problem.Gradients(problem.inputs(), problem.Home());
+  WeightedLoss Solve(DataType dtype) {
+    WeightedLoss loss(test_, dtype, options_);
+    reference_ = loss.Gradients(loss.inputs(), loss.Home());
     findings_.dtype = dtype;
-    return problem;
+    return loss;
   }
 
-  Problem MostExact() {
+  WeightedLoss MostExact() {
     try {
       return Solve(DataType::FLOAT64);
     } catch (const phi::EnforceNotMet& error) {
@@ -216,7 +55,7 @@ class GradientChecker {
   }
 
   // Along single elements, which show where a fault is, and along one direction through all.
-  void CompareWithDifferences(Problem* problem, const std::string& input) {
+  void CompareWithDifferences(WeightedLoss* loss, const std::string& input) {
     const DenseTensor grad = Converted(reference_.at(input), DataType::FLOAT64);
     const int64_t count = grad.numel();
     if (count == 0) return;
@@ -232,10 +71,10 @@ class GradientChecker {
     const auto judge = [&](double slope, double scale, const std::string& where) {
       const auto [kind, measured] =
           JudgeSlope({slope, scale, findings_.dtype, options_.is_smooth},
-                     [&](double step) { return problem->ChangeAfter(input, direction, step); });
+                     [&](double step) { return loss->ChangeAfter(input, direction, step); });
       // Outside the operator's domain the result stays a NaN, and any gradient will do.
       const bool is_excused =
-          !options_.is_smooth && (measured == 0 || !std::isfinite(slope)) && !problem->IsDefined();
+          !options_.is_smooth && (measured == 0 || !std::isfinite(slope)) && !loss->IsDefined();
       PADDLE_ENFORCE(kind != SlopeVerdict::Kind::kWrong || is_excused,
                      Fault(Check::kGradient,
                            "%s gives %s the gradient %f %s, but finite differences in %s give %f",
@@ -249,7 +88,7 @@ class GradientChecker {
       direction[i] = 1;
       judge(slopes[i], std::isfinite(slopes[i]) ? std::max(typical, std::abs(slopes[i])) : typical,
             phi::Format("at %s, where it is %s", framework::IndexAt(grad, i),
-                        GetElement(problem->Value(input), i)));
+                        GetElement(loss->Value(input), i)));
       direction[i] = 0;
     }
     if (findings_.unsure > unsure_before) return;  // Many kinks at once can look smooth.
@@ -259,23 +98,23 @@ class GradientChecker {
           largest * std::sqrt(count), "along a random direction");
   }
 
-  void CompareOtherWays(const Problem& problem) const {
+  void CompareOtherWays(const WeightedLoss& loss) const {
     for (const phi::Place place : options_.places) {
       // Another backend may draw other numbers.
       if (ProtoOf(test_.type).is_random && place != options_.places[0]) continue;
       for (const auto layout : {phi::DataLayout::NCHW, phi::DataLayout::NHWC}) {
         const PrepareOptions options = Target{place, layout}.options();
-        const auto all = [&] { Compare(problem, problem.inputs(), options); };
+        const auto all = [&] { Compare(loss, loss.inputs(), options); };
         place.is_host() && options_.on_every_simd_target ? ForEachSimdTarget(all) : all();
         if (reference_.size() == 1) continue;
-        for (const auto& [input, grad] : reference_) Compare(problem, {input}, options);
+        for (const auto& [input, grad] : reference_) Compare(loss, {input}, options);
       }
-      Compare(problem, problem.inputs(), {.place = place});
+      Compare(loss, loss.inputs(), {.place = place});
     }
   }
 
-  void Compare(const Problem& problem, const Names& wanted, const PrepareOptions& options) const {
-    for (const auto& [input, grad] : problem.Gradients(wanted, options)) {
+  void Compare(const WeightedLoss& loss, const Names& wanted, const PrepareOptions& options) const {
+    for (const auto& [input, grad] : loss.Gradients(wanted, options)) {
       const DenseTensor want = Converted(reference_.at(input), grad.dtype());
       const std::string mismatch = Mismatch(grad, want, test_.tolerance);
       PADDLE_ENFORCE(
@@ -311,9 +150,9 @@ GradientFindings CheckGradient(const Case& test, const GradientOptions& options)
 
 CaseProgram BackwardProgram(const Case& test, phi::Place place) {
   const GradientOptions options{.places = {place}};
-  const Problem problem(test, DataType::UNDEFINED, options);
+  const WeightedLoss loss(test, DataType::UNDEFINED, options);
   Names reached;
-  return problem.Backward(problem.inputs(), &reached);
+  return loss.Backward(loss.inputs(), &reached);
 }
 
 }  // namespace skiff::testing

@@ -2,6 +2,10 @@
 // them accordingly.
 #pragma once
 
+#include <string>
+
+#include "skiff/phi/core/dense_tensor.h"
+
 namespace skiff::testing {
 
 enum class Precondition {
@@ -12,6 +16,10 @@ enum class Precondition {
 struct PreconditionRegistrar {
   PreconditionRegistrar(const char* type, const char* slot, Precondition precondition);
 };
+
+// The tensor, changed to meet the precondition of that input if it has one.
+phi::DenseTensor MeetingPrecondition(const std::string& type, const std::string& slot,
+                                     const phi::DenseTensor& tensor);
 
 }  // namespace skiff::testing
 
