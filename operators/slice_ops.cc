@@ -6,7 +6,7 @@
 namespace skiff::operators {
 namespace {
 
-class WindowOpMaker : public OpProtoAndCheckerMaker {
+class BasicIndexOpMaker : public OpProtoAndCheckerMaker {
  protected:
   // `slot` is the tensor that may hold all the values; `slot` + "List" has one tensor for each.
   void AddBound(const char* name, const std::string& slot, const char* comment) {
@@ -34,7 +34,7 @@ class WindowOpMaker : public OpProtoAndCheckerMaker {
   }
 };
 
-class SliceOpMaker : public WindowOpMaker {
+class SliceOpMaker : public BasicIndexOpMaker {
   void Make() override {
     AddInput("Input",
              "Any tensor, or an array. Out is then an array too, or else its element `start`.");
@@ -52,7 +52,7 @@ class SliceOpMaker : public WindowOpMaker {
   }
 };
 
-class StridedSliceOpMaker : public WindowOpMaker {
+class StridedSliceOpMaker : public BasicIndexOpMaker {
   void Make() override {
     AddInput("Input", "Any tensor.");
     AddAxesAndBounds();
@@ -67,7 +67,7 @@ class StridedSliceOpMaker : public WindowOpMaker {
   }
 };
 
-class SetValueOpMaker : public WindowOpMaker {
+class SetValueOpMaker : public BasicIndexOpMaker {
   void Make() override {
     AddInput("Input", "Any tensor.");
     AddInput("ValueTensor", "Of the same dtype. It replaces `values`.").AsDispensable();

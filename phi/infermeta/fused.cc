@@ -3,9 +3,9 @@
 #include <algorithm>
 
 #include "skiff/phi/common/activation.h"
-#include "skiff/phi/infermeta/common.h"
 #include "skiff/phi/infermeta/conv.h"
 #include "skiff/phi/infermeta/matmul.h"
+#include "skiff/phi/infermeta/operands.h"
 #include "skiff/phi/infermeta/tuned_conv.h"
 
 namespace skiff::phi {
@@ -59,8 +59,7 @@ void FusedConv2dGradInferMeta(const MetaTensor& input, const MetaTensor& filter,
                                      paddings, padding, format, output_padding, output_size));
   PADDLE_ENFORCE(dims.IsKnown() || !config.is_runtime,
                  errors::InvalidArgument("Output would have the shape %s", dims));
-  CheckDims("Output@GRAD", out_grad, dims);
-  CheckDataType("Output@GRAD", out_grad, input.dtype());
+  CheckOperand("Output@GRAD", &out_grad, input, dims);
   grad->share_meta(kOfInput ? input : filter);
 }
 
@@ -77,10 +76,7 @@ void FusedLinearInferMeta(const MetaTensor& input, const MetaTensor& weight, con
 
 void AddEpilogue(const MetaTensor* bias, const MetaTensor* residual, int channel_axis,
                  MetaTensor* out) {
-  if (bias != nullptr) {
-    CheckNumel("Bias", *bias, out->dims()[channel_axis]);
-    CheckDataType("Bias", *bias, out->dtype());
-  }
+  CheckParameter("Bias", bias, *out, out->dims()[channel_axis]);
   if (residual != nullptr) {
     CheckRank("Residual", *residual, out->rank());
     CheckDataType("Residual", *residual, out->dtype());

@@ -1,36 +1,25 @@
 #include "skiff/phi/infermeta/loss.h"
 
-#include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/operands.h"
 
 namespace skiff::phi {
 namespace {
 
-void CheckLike(const char* name, const MetaTensor& tensor, const MetaTensor& x) {
-  CheckDims(name, tensor, x.dims());
-  CheckDataType(name, tensor, x.dtype());
-}
-
-void CheckPerClass(const char* name, const MetaTensor* tensor, const MetaTensor& x, int axis) {
-  if (tensor == nullptr) return;
-  CheckNumel(name, *tensor, x.dims()[axis]);
-  CheckDataType(name, *tensor, x.dtype());
-}
-
 void BceLossInferMeta(const MetaTensor& x, const MetaTensor& label, MetaTensor* out) {
-  CheckLike("Label", label, x);
+  CheckOperand("Label", &label, x, x.dims());
   out->share_meta(x);
 }
 
 void SigmoidCrossEntropyInferMeta(const MetaTensor& x, const MetaTensor& label,
                                   const MetaTensor* pos_weight, bool /*normalize*/,
                                   int /*ignore_index*/, bool /*weigh_all*/, MetaTensor* out) {
-  if (pos_weight != nullptr) CheckLike("pos_weight", *pos_weight, x);
+  CheckOperand("pos_weight", pos_weight, x, x.dims());
   BceLossInferMeta(x, label, out);
 }
 
 void KlDivLossInferMeta(const MetaTensor& x, const MetaTensor& target, LossReduction reduction,
                         bool /*log_target*/, MetaTensor* loss) {
-  CheckLike("Target", target, x);
+  CheckOperand("Target", &target, x, x.dims());
   SetMeta(loss, x.dtype(), reduction == LossReduction::kNone ? x.dims() : DDim());
 }
 
@@ -43,14 +32,14 @@ void NllLossInferMeta(const MetaTensor& x, const MetaTensor& label, const MetaTe
   // Paddle also takes a column of labels.
   x.rank() == 2 ? CheckNumel("Label", label, dims[0]) : CheckDims("Label", label, dims);
   CheckIsInteger("Label", label);
-  CheckPerClass("Weight", weight, x, 1);
+  CheckParameter("Weight", weight, x, x.dims()[1]);
   SetMeta(out, x.dtype(), reduction == LossReduction::kNone ? dims : DDim());
   SetMeta(total_weight, x.dtype(), {});
 }
 
 void HuberLossInferMeta(const MetaTensor& x, const MetaTensor& y, float /*delta*/, MetaTensor* out,
                         MetaTensor* residual) {
-  CheckLike("Y", y, x);
+  CheckOperand("Y", &y, x, x.dims());
   out->share_meta(x);
   residual->share_meta(x);
 }
@@ -58,7 +47,7 @@ void HuberLossInferMeta(const MetaTensor& x, const MetaTensor& y, float /*delta*
 void LabelSmoothInferMeta(const MetaTensor& x, const MetaTensor* prior, float /*epsilon*/,
                           MetaTensor* out) {
   CheckMinRank("X", x, 1);
-  CheckPerClass("PriorDist", prior, x, x.rank() - 1);
+  CheckParameter("PriorDist", prior, x, x.dims().back());
   out->share_meta(x);
 }
 

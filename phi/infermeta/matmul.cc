@@ -1,7 +1,7 @@
 #include "skiff/phi/infermeta/matmul.h"
 
 #include "skiff/phi/common/activation.h"
-#include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/operands.h"
 
 namespace skiff::phi {
 namespace {
@@ -67,10 +67,7 @@ void FcInferMeta(const MetaTensor& x, const MetaTensor& w, const MetaTensor* bia
     PADDLE_ENFORCE_GE(size, kFcPadding, errors::InvalidArgument("W %s is not padded", w.dims()));
     size -= kFcPadding;
   }
-  if (bias != nullptr) {
-    CheckNumel("Bias", *bias, weights[1]);
-    CheckDataType("Bias", *bias, x.dtype());
-  }
+  CheckParameter("Bias", bias, x, weights[1]);
   SetMeta(out, x.dtype(), FlattenedProductDims(x, row_dims, weights[0], {weights[1]}));
   out->share_lod(x);
 }

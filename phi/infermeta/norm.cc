@@ -1,15 +1,8 @@
 #include "skiff/phi/infermeta/batch_norm.h"
-#include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/operands.h"
 
 namespace skiff::phi {
 namespace {
-
-void CheckParameter(const char* name, const MetaTensor* parameter, const MetaTensor& x,
-                    int64_t size) {
-  if (parameter == nullptr) return;
-  CheckNumel(name, *parameter, size);
-  CheckDataType(name, *parameter, x.dtype());
-}
 
 // Returns the number of channels.
 int64_t CheckPerChannel(const MetaTensor& x, const MetaTensor* scale, const MetaTensor* bias,
@@ -48,8 +41,7 @@ void BatchNormGradInferMeta(const MetaTensor& x, const MetaTensor* scale, const 
   CheckParameter("Variance", variance, x, channels);
   CheckParameter("SavedMean", saved_mean, x, channels);
   CheckParameter("SavedVariance", saved_variance, x, channels);
-  CheckDims("Y@GRAD", y_grad, x.dims());
-  CheckDataType("Y@GRAD", y_grad, x.dtype());
+  CheckOperand("Y@GRAD", &y_grad, x, x.dims());
   PADDLE_ENFORCE(
       (mean == nullptr) == (variance == nullptr) &&
           (saved_mean == nullptr) == (saved_variance == nullptr),

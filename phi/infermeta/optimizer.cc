@@ -1,6 +1,6 @@
 #include "skiff/phi/infermeta/optimizer.h"
 
-#include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/operands.h"
 
 namespace skiff::phi {
 namespace {
@@ -20,8 +20,7 @@ void InferState(const char* name, const MetaTensor& state, const MetaTensor& par
 
 void InferPower(const char* name, const MetaTensor& power, const MetaTensor& param,
                 MetaTensor* out) {
-  CheckDataType(name, power, param.dtype());
-  CheckNumel(name, power, 1);
+  CheckParameter(name, &power, param, 1);
   out->share_meta(power);
 }
 

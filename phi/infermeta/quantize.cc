@@ -1,4 +1,4 @@
-#include "skiff/phi/infermeta/common.h"
+#include "skiff/phi/infermeta/operands.h"
 
 namespace skiff::phi {
 namespace {
@@ -13,14 +13,9 @@ int64_t ScaleCount(const MetaTensor& x, int axis) {
   return x.dims()[axis];
 }
 
-void CheckScales(const char* name, const MetaTensor& scales, DataType dtype, int64_t count = 1) {
-  CheckNumel(name, scales, count);
-  CheckDataType(name, scales, dtype);
-}
-
-const MetaTensor& NeededInTraining(const char* name, const MetaTensor* input) {
+const MetaTensor* NeededInTraining(const char* name, const MetaTensor* input) {
   PADDLE_ENFORCE_NOT_NULL(input, errors::InvalidArgument("%s is needed unless is_test", name));
-  return *input;
+  return input;
 }
 
 void MovingAverageScaleInferMeta(const MetaTensor& x, const MetaTensor* accum,
@@ -28,8 +23,8 @@ void MovingAverageScaleInferMeta(const MetaTensor& x, const MetaTensor* accum,
                                  MetaTensor* out, MetaTensor* out_scale, MetaTensor* out_state,
                                  MetaTensor* out_accum) {
   if (!is_test) {
-    CheckScales("InAccum", NeededInTraining("InAccum", accum), x.dtype());
-    CheckScales("InState", NeededInTraining("InState", state), x.dtype());
+    CheckParameter("InAccum", NeededInTraining("InAccum", accum), x, 1);
+    CheckParameter("InState", NeededInTraining("InState", state), x, 1);
   }
   if (out != nullptr) out->share_meta(x);
   for (MetaTensor* single : {out_scale, out_state, out_accum}) SetMeta(single, x.dtype(), {1});
@@ -44,7 +39,7 @@ void FakeQuantizeAbsMaxInferMeta(const MetaTensor& x, int /*bits*/, int /*round_
 void FakeChannelWiseQuantizeInferMeta(const MetaTensor& x, const MetaTensor* scales, int /*bits*/,
                                       int /*round_type*/, bool /*dequantize*/, int axis,
                                       MetaTensor* out, MetaTensor* out_scales) {
-  if (scales != nullptr) CheckScales("InScale", *scales, x.dtype(), ScaleCount(x, axis));
+  CheckParameter("InScale", scales, x, ScaleCount(x, axis));
   out->share_meta(x);
   SetMeta(out_scales, x.dtype(), {ScaleCount(x, axis)});
 }
@@ -55,7 +50,7 @@ void FakeQuantizeMovingAverageInferMeta(const MetaTensor& x, const MetaTensor& s
                                         float rate, bool is_test, MetaTensor* out,
                                         MetaTensor* out_scale, MetaTensor* out_state,
                                         MetaTensor* out_accum) {
-  CheckScales("InScale", scale, x.dtype());
+  CheckParameter("InScale", &scale, x, 1);
   MovingAverageScaleInferMeta(x, accum, state, rate, is_test, out, out_scale, out_state, out_accum);
 }
 
@@ -64,11 +59,11 @@ void FakeQuantizeRangeInferMeta(const MetaTensor& x, const MetaTensor& scale,
                                 int /*round_type*/, bool /*dequantize*/, int window_size,
                                 bool is_test, MetaTensor* out, MetaTensor* out_scale,
                                 MetaTensor* out_window) {
-  CheckScales("InScale", scale, x.dtype());
+  CheckParameter("InScale", &scale, x, 1);
   if (!is_test) {
-    CheckNumel("Iter", NeededInTraining("Iter", step), 1);
+    CheckNumel("Iter", *NeededInTraining("Iter", step), 1);
     CheckIsInteger("Iter", *step);
-    CheckScales("InScales", NeededInTraining("InScales", window), x.dtype(), window_size);
+    CheckParameter("InScales", NeededInTraining("InScales", window), x, window_size);
   }
   out->share_meta(x);
   SetMeta(out_scale, x.dtype(), {1});
@@ -81,7 +76,7 @@ void QuantizeLinearInferMeta(const MetaTensor& x, const MetaTensor& scales, cons
                              MetaTensor* out, MetaTensor* out_scales, MetaTensor* out_state,
                              MetaTensor* out_accum) {
   const int64_t count = ScaleCount(x, axis);
-  if (is_test && !only_observer) CheckScales("Scale", scales, x.dtype(), count);
+  if (is_test && !only_observer) CheckParameter("Scale", &scales, x, count);
   MovingAverageScaleInferMeta(x, accum, state, rate, is_test || axis >= 0, out, nullptr, out_state,
                               out_accum);
   SetMeta(out_scales, x.dtype(), {count});
@@ -96,7 +91,7 @@ void DequantizeLinearInferMeta(const MetaTensor& x, const MetaTensor& scales, in
 
 void FakeDequantizeInferMeta(const MetaTensor& x, const MetaTensor& scale, float /*max_range*/,
                              MetaTensor* out) {
-  CheckScales("Scale", scale, x.dtype());
+  CheckParameter("Scale", &scale, x, 1);
   out->share_meta(x);
 }
 
@@ -109,8 +104,8 @@ void FakeChannelWiseDequantizeInferMeta(const MetaTensor& x, MetaTensorList scal
                               "with %s",
                               scales.size(), bits));
   const int axis = scales.size() == 1 ? weight_axis : product_axis;
-  CheckScales("Scales[0]", *scales[0], x.dtype(), ScaleCount(x, axis));
-  if (scales.size() == 2) CheckScales("Scales[1]", *scales[1], x.dtype());
+  CheckParameter("Scales[0]", scales[0], x, ScaleCount(x, axis));
+  if (scales.size() == 2) CheckParameter("Scales[1]", scales[1], x, 1);
   out->share_meta(x);
 }
 

@@ -1,15 +1,9 @@
 #include "skiff/phi/common/sequence.h"
+#include "skiff/phi/infermeta/operands.h"
 #include "skiff/phi/infermeta/sequence.h"
 
 namespace skiff::phi {
 namespace {
-
-void CheckOperand(const char* name, const MetaTensor* operand, const MetaTensor& input,
-                  const DDim& dims) {
-  if (operand == nullptr) return;
-  CheckDims(name, *operand, dims);
-  CheckDataType(name, *operand, input.dtype());
-}
 
 // Checks what gru and lstm have in common, and returns the dims of a first state.
 DDim InferHidden(const MetaTensor& input, const MetaTensor* h0, const MetaTensor& weight, int gates,

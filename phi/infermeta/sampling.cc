@@ -1,7 +1,7 @@
 #include "skiff/phi/infermeta/sampling.h"
 
-#include "skiff/phi/infermeta/common.h"
 #include "skiff/phi/infermeta/conv.h"
+#include "skiff/phi/infermeta/operands.h"
 
 namespace skiff::phi {
 namespace {
@@ -27,8 +27,7 @@ void GridSampleInferMeta(const MetaTensor& x, const MetaTensor& grid, GridSample
   DDim grid_dims = DDim::Filled(rank, kUnknownDim);
   grid_dims[0] = x.dims()[0];
   grid_dims.back() = rank - 2;
-  CheckDims("Grid", grid, grid_dims);
-  CheckDataType("Grid", grid, x.dtype());
+  CheckOperand("Grid", &grid, x, grid_dims);
   DDim dims = x.dims().Slice(0, 2);
   dims.Append(grid.dims().Slice(1, rank - 1));
   SetMeta(out, x.dtype(), dims);
@@ -48,13 +47,9 @@ void DeformableConvInferMeta(const MetaTensor& input, const MetaTensor& offset,
                                          channels, deformable_groups));
   DDim per_tap = out->dims();
   per_tap[1] = MultiplyDims(deformable_groups, filter.dims().Product(2, 4));
-  if (mask != nullptr) {
-    CheckDims("Mask", *mask, per_tap);
-    CheckDataType("Mask", *mask, input.dtype());
-  }
+  CheckOperand("Mask", mask, input, per_tap);
   per_tap[1] = MultiplyDims(per_tap[1], 2);
-  CheckDims("Offset", offset, per_tap);
-  CheckDataType("Offset", offset, input.dtype());
+  CheckOperand("Offset", &offset, input, per_tap);
 }
 
 }  // namespace

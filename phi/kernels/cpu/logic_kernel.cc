@@ -3,6 +3,7 @@
 #include <cstring>
 
 #include "skiff/phi/kernels/funcs/broadcast.h"
+#include "skiff/phi/kernels/funcs/broadcast_strides.h"
 #include "skiff/phi/kernels/funcs/strided_loop.h"
 #include "skiff/phi/kernels/funcs/unary.h"
 
@@ -57,8 +58,7 @@ void Select(const funcs::StridedLoop<4>& loop, const bool* condition, const std:
 void WhereKernel(const CPUContext& dev_ctx, const DenseTensor& condition, const DenseTensor& x,
                  const DenseTensor& y, DenseTensor* out) {
   const auto strides = [&](const DenseTensor& tensor) {
-    return funcs::BroadcastStrides(tensor.dims(), Strides(tensor), out->rank(),
-                                   out->rank() - tensor.rank());
+    return funcs::TrailingBroadcastStrides(tensor.dims(), out->rank());
   };
   const funcs::StridedLoop<4> loop(out->dims(),
                                    {strides(condition), strides(x), strides(y), strides(*out)});

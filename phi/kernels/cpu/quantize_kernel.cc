@@ -250,18 +250,18 @@ PD_REGISTER_KERNEL(fake_channel_wise_quantize, CPU, ALL_LAYOUT, FakeChannelWiseQ
                    float) {}
 
 // Those that lie between a network's layers take activations in either layout.
-#define SKIFF_REGISTER_IN_BOTH_LAYOUTS(name, function, ...)           \
+#define REGISTER_FOR_ACTIVATIONS(name, function, ...)                 \
   PD_REGISTER_KERNEL(name, CPU, ALL_LAYOUT, function, __VA_ARGS__) {} \
   PD_REGISTER_KERNEL(name, CPU, NHWC, function, float) {}
 
-SKIFF_REGISTER_IN_BOTH_LAYOUTS(fake_quantize_abs_max, FakeQuantizeAbsMaxKernel, float)
-SKIFF_REGISTER_IN_BOTH_LAYOUTS(fake_quantize_moving_average, FakeQuantizeMovingAverageKernel, float)
-SKIFF_REGISTER_IN_BOTH_LAYOUTS(fake_quantize_range_abs_max, FakeQuantizeRangeKernel, float)
-SKIFF_REGISTER_IN_BOTH_LAYOUTS(moving_average_abs_max_scale, MovingAverageScaleKernel, float)
-SKIFF_REGISTER_IN_BOTH_LAYOUTS(quantize_linear, QuantizeLinearKernel, float)
-SKIFF_REGISTER_IN_BOTH_LAYOUTS(fake_dequantize_max_abs, FakeDequantizeKernel, float, double)
-SKIFF_REGISTER_IN_BOTH_LAYOUTS(fake_channel_wise_dequantize_max_abs,
-                               FakeChannelWiseDequantizeKernel, float, double)
+REGISTER_FOR_ACTIVATIONS(fake_quantize_abs_max, FakeQuantizeAbsMaxKernel, float)
+REGISTER_FOR_ACTIVATIONS(fake_quantize_moving_average, FakeQuantizeMovingAverageKernel, float)
+REGISTER_FOR_ACTIVATIONS(fake_quantize_range_abs_max, FakeQuantizeRangeKernel, float)
+REGISTER_FOR_ACTIVATIONS(moving_average_abs_max_scale, MovingAverageScaleKernel, float)
+REGISTER_FOR_ACTIVATIONS(quantize_linear, QuantizeLinearKernel, float)
+REGISTER_FOR_ACTIVATIONS(fake_dequantize_max_abs, FakeDequantizeKernel, float, double)
+REGISTER_FOR_ACTIVATIONS(fake_channel_wise_dequantize_max_abs, FakeChannelWiseDequantizeKernel,
+                         float, double)
 
 PD_REGISTER_KERNEL(dequantize_linear, CPU, ALL_LAYOUT, DequantizeLinearKernel, float, double) {
   kernel->InputAt(0).SetDataType(kernel_key.dtype());

@@ -1,6 +1,7 @@
 // These stay on one thread, since indices may repeat and their order decides the result.
 #include <algorithm>
 #include <cstring>
+#include <functional>
 
 #include "skiff/phi/infermeta/common.h"
 #include "skiff/phi/infermeta/scatter.h"
@@ -20,22 +21,12 @@ T* CopyOf(const CPUContext& dev_ctx, const DenseTensor& x, DenseTensor* out) {
   return elements;
 }
 
-// Integers wrap around.
-template <typename T>
-T Sum(T a, T b) {
-  if constexpr (std::is_integral_v<T>) {
-    return static_cast<T>(static_cast<uint64_t>(a) + static_cast<uint64_t>(b));
-  } else {
-    return a + b;
-  }
-}
-
 template <typename T>
 void AddSlices(const funcs::SliceIndex& slices, int64_t count, const T* updates, T* elements) {
   const int64_t size = slices.slice_size();
   for (int64_t i = 0; i < count; ++i) {
     T* slice = elements + slices.Offset(i);
-    std::transform(slice, slice + size, updates + i * size, slice, Sum<T>);
+    std::transform(slice, slice + size, updates + i * size, slice, std::plus<T>());
   }
 }
 
@@ -71,7 +62,7 @@ T Combine(ScatterReduce reduce, T so_far, T value) {
   if (reduce == ScatterReduce::kMultiply) return static_cast<T>(so_far * value);
   if (reduce == ScatterReduce::kMax) return std::max(so_far, value);
   if (reduce == ScatterReduce::kMin) return std::min(so_far, value);
-  return Sum(so_far, value);
+  return static_cast<T>(so_far + value);
 }
 
 template <typename T, typename Context>
@@ -203,7 +194,7 @@ void IndexPutKernel(const Context& dev_ctx, const DenseTensor& x, TensorList ind
   const T* values = value.data<T>();
   loop.ForEach([&](const auto& at) {
     T& element = elements[picks.offsets[at[0]] + at[1]];
-    element = accumulate ? Sum(element, values[at[2]]) : values[at[2]];
+    element = accumulate ? static_cast<T>(element + values[at[2]]) : values[at[2]];
   });
 }
 

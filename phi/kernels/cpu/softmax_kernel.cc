@@ -5,6 +5,7 @@
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/cpu/simd/softmax.h"
 #include "skiff/phi/kernels/funcs/gradient.h"
+#include "skiff/phi/kernels/funcs/reduce.h"
 #include "skiff/phi/kernels/funcs/sequences.h"
 
 namespace skiff::phi {
@@ -15,12 +16,12 @@ constexpr int64_t kExpCost = 4;  // An exponential takes about as long as moving
 // Calls `visit(line, first)` for each line along the axis, with the offset of its first element.
 template <typename Visit>
 void ForEachLine(const CPUContext& dev_ctx, const AxisSplit& split, const Visit& visit) {
-  dev_ctx.ParallelFor(
-      split.outer * split.inner, split.size * kExpCost, [&](int64_t begin, int64_t end) {
-        for (int64_t line = begin; line < end; ++line) {
-          visit(line, line / split.inner * split.size * split.inner + line % split.inner);
-        }
-      });
+  dev_ctx.ParallelFor(split.outer * split.inner, split.size * kExpCost,
+                      [&](int64_t begin, int64_t end) {
+                        for (int64_t line = begin; line < end; ++line) {
+                          visit(line, funcs::LineStart(split, line));
+                        }
+                      });
 }
 
 // Writes x - max(x), raised to the lowest shifted logit, and returns the sum of its exponentials.
