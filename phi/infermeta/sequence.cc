@@ -7,7 +7,7 @@
 namespace skiff::phi {
 
 void CheckSequenceCount(int64_t count) {
-  constexpr int64_t kMostSequences = 1 << 22;
+  constexpr int64_t kMostSequences = 1 << 20;
   PADDLE_ENFORCE_LE(count, kMostSequences,
                     errors::ResourceExhausted("a LoD of %d sequences is beyond the limit of %d",
                                               count, kMostSequences));

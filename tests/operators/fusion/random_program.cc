@@ -34,13 +34,14 @@ class Author {
   std::array<FeedMap, 2> Write() {
     // Only in a large one is there work enough for threads to share.
     const bool large = dice_.OneIn(6);
+    wide_ = !large && dice_.OneIn(12);
     const int least = large ? 14 : 1;
     const DDim small{dice_.Between(1, 2), dice_.OneIn(2) ? 3 : Channels(), least + dice_.Below(12),
                      least + dice_.Below(20)};
     const DDim other{dice_.Between(1, 3), small[1], small[2] + dice_.Between(1, 4),
                      small[3] + dice_.Below(6)};
     images_ = {{p_.Data("x", small), grids_++}};
-    most_pixels_ = large ? 1024 : 256;
+    most_pixels_ = large ? 1024 : wide_ ? 128 : 256;
 
     for (int blocks = dice_.Between(2, 5); blocks > 0; --blocks) {
       const Image x = dice_.OneIn(4) ? dice_.OneOf(images_) : images_.back();
@@ -91,6 +92,7 @@ class Author {
   int ChannelsOf(const Image& x) const { return static_cast<int>(Dims(x.name)[1]); }
   // On and beside each multiple of a vector's width, and a panel's.
   int Channels() {
+    if (wide_ && dice_.OneIn(2)) return dice_.OneOf<int>({80, 97, 128, 160, 257});
     return dice_.OneOf<int>({1, 2, 3, 4, 5, 7, 8, 9, 12, 15, 16, 17, 18, 24, 31, 32, 33, 48, 65});
   }
   int DivisorOf(int number) {
@@ -550,6 +552,7 @@ class Author {
   Names fetched_;
   int grids_ = 0;
   int64_t most_pixels_ = 0;
+  bool wide_ = false;  // It has channels enough for a product to take several passes.
 };
 
 }  // namespace
