@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "skiff/phi/core/sanitizer_poison.h"
+
 namespace skiff::framework {
 namespace {
 
@@ -58,7 +60,7 @@ bool ArenaLayout::AddOutput(const Step& step, const SlotDef& slot, const Value* 
     Share(source, output, last);
   } else {
     buffer_of_[output] = buffers_.size();
-    buffers_.push_back({tensor->nbytes(), index, last});
+    buffers_.push_back({tensor->nbytes() + phi::RedZoneOn(output->place), index, last});
   }
   return false;
 }

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "skiff/framework/executor/nan_check.h"
+#include "skiff/framework/executor/red_zones.h"
 
 namespace skiff::framework {
 namespace {
@@ -32,7 +33,10 @@ void RegionRunner::Run() {
   if (workspace_->is_watched()) return RunWatched();
   if (!IsCurrent()) Reshape();
   BindOutsideArena();
-  for (const Step* step : to_run_) step->Run(dev_ctx_);
+  for (const Step* step : to_run_) {
+    const RedZones red_zones(*step, arena_);
+    step->Run(dev_ctx_);
+  }
 }
 
 bool RegionRunner::IsCurrent() const {

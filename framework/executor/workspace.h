@@ -17,6 +17,7 @@ class Arena {
   std::byte* Reserve(phi::Allocator& allocator, size_t bytes);
   // Changes whenever it has moved.
   int generation() const { return generation_; }
+  std::span<const std::byte> bytes() const { return {memory_.bytes(), size_}; }
 
  private:
   phi::DenseTensor memory_;
