@@ -44,6 +44,7 @@ class Importer {
     const BlockDesc* desc;
     Block* block;
     absl::flat_hash_map<std::string, Value*> latest;
+    absl::flat_hash_map<std::string, Value*> arrays = {};
   };
 
   static Value* Export(Value* value) {
@@ -129,7 +130,7 @@ class Importer {
   Value* Find(const std::string& name) {
     const auto [var, home] = FindDeclaration(name);
     if (var != nullptr && var->GetType() == VarType::TENSOR_ARRAY) {
-      Value*& array = home->latest[name];
+      Value*& array = home->arrays[name];
       if (array == nullptr) array = home->block->arrays.emplace_back(NewVersion(name));
       return array;
     }

@@ -14,6 +14,16 @@ using phi::Scalar;
 // No real attribute comes near this, and each element costs far more than it does in a tensor.
 constexpr int64_t kMostAttributeElements = 1 << 20;
 
+// A list may name one tensor any number of times, so the limit is on them all.
+void CheckRoomFor(int64_t count, const std::vector<Scalar>& elements) {
+  PADDLE_ENFORCE_LE(count, kMostAttributeElements - std::ssize(elements),
+                    errors::InvalidArgument("an attribute cannot take more than %d elements from "
+                                            "tensors",
+                                            kMostAttributeElements));
+}
+
+bool IsArray(const Value* value) { return value->meta.type() == phi::TensorType::kTensorArray; }
+
 bool IsCertain(const Value* value) {
   return value->meta.rank_known() && value->meta.dtype() != DataType::UNDEFINED;
 }
@@ -39,7 +49,8 @@ Attribute StandIn(const AttrDef& def, const Values& tensors) {
     const Scalar one =
         phi::VisitDataType(tensor->meta.dtype(), []<typename T>() { return Scalar(T(1)); });
     const int64_t count = tensor->meta.numel() < 0 ? 1 : tensor->meta.numel();
-    for (int64_t i = 0; i < std::min(count, kMostAttributeElements); ++i) {
+    CheckRoomFor(count, elements);
+    for (int64_t i = 0; i < count; ++i) {
       unknown.push_back(elements.size());
       elements.push_back(one);
     }
@@ -80,15 +91,16 @@ void KeepOnlyWhatIsSure(const SlotDef& slot, bool failed, Value* output) {
 }  // namespace
 
 void AppendElements(const phi::DenseTensor& tensor, std::vector<Scalar>* elements) {
-  PADDLE_ENFORCE_LE(tensor.numel(), kMostAttributeElements,
-                    errors::InvalidArgument("%s is too large for an attribute", tensor));
+  CheckRoomFor(tensor.numel(), *elements);
   for (int64_t i = 0; i < tensor.numel(); ++i) elements->push_back(phi::GetElement(tensor, i));
 }
 
 void InferStaticMeta(const Node& node) {
   const phi::Function* infer_meta = CheckedInferMeta(*node.op);
+  Values arrays;
   for (Value* output : node.Writes()) {
     if (output->is_dense()) output->meta = phi::MetaTensor();
+    if (IsArray(output)) arrays.push_back(output);
   }
   bool certain = true;
   DataType first_dtype = DataType::UNDEFINED;
@@ -109,6 +121,12 @@ void InferStaticMeta(const Node& node) {
   } catch (...) {
     if (certain) PADDLE_THROW(phi::CaughtError(node.Describe(call)));
     failed = true;
+  }
+  // All that read or write an array share its one value, and have kernels for that type.
+  for (const Value* array : arrays) {
+    PADDLE_ENFORCE(IsArray(array),
+                   errors::InvalidArgument("the array %s cannot become a %s\n  %s", array->name,
+                                           array->meta.type(), node.Describe(call)));
   }
 
   for (size_t i = 0; i < node.outputs.size(); ++i) {
