@@ -34,3 +34,13 @@ set_source_files_properties(pir/json_mutator.cc PROPERTIES
   COMPILE_OPTIONS "$<$<CONFIG:Sanitize>:-O1;-fno-sanitize=all>")
 target_link_libraries(fuzz_pir PRIVATE nlohmann_json::nlohmann_json)
 target_link_libraries(fuzz_protobuf PRIVATE protobuf::libprotobuf)
+
+# Its own code needs no watching, and its branches would pass for the library's coverage.
+target_compile_options(fuzz_program PRIVATE $<$<CONFIG:Sanitize>:-fno-sanitize=all>)
+target_link_libraries(fuzz_program PRIVATE absl::strings hwy::hwy)
+
+add_executable(program_seeds EXCLUDE_FROM_ALL
+  program_seeds.cc program/conversion.cc program/sample.cc)
+target_include_directories(program_seeds PRIVATE ${PROJECT_SOURCE_DIR})
+target_compile_options(program_seeds PRIVATE -O0 $<$<CONFIG:Sanitize>:-fno-sanitize=all>)
+target_link_libraries(program_seeds PRIVATE skiff skiff_internals absl::strings)

@@ -5,7 +5,11 @@ They are made here, or taken from the examples and, if it is there, from ../shar
 
 import io
 import itertools
+import shutil
+import subprocess
 import sys
+import tempfile
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -86,11 +90,26 @@ def protobuf_seeds():
     return model_files("*.pdmodel", "__model__")
 
 
+def program_seeds():
+    with tempfile.TemporaryDirectory() as temporary:
+        seeds, cases = Path(temporary, "seeds"), []
+        shutil.copytree(ROOT / "tests/fuzz/seeds/program", seeds)
+        for index, path in enumerate(sorted((ROOT.parent / "shared/cases").rglob("case.npz"))):
+            cases.append(Path(temporary, str(index)))
+            with zipfile.ZipFile(path) as arrays:
+                arrays.extractall(cases[-1])
+            cases[-1].mkdir(exist_ok=True)
+            (cases[-1] / "model").symlink_to(path.parent)
+        subprocess.run([ROOT / "build-sanitize/bin/program_seeds", seeds, *cases], check=True)
+        return [path.read_bytes() for path in sorted(seeds.iterdir())]
+
+
 SEEDS = {
     "parameters": parameters_seeds,
     "pir": pir_seeds,
     "protobuf": protobuf_seeds,
     "npy": npy_seeds,
+    "program": program_seeds,
 }
 
 
