@@ -16,6 +16,7 @@ LAYERS = [
     "benchmarks",
     "examples",
     "plugins",
+    "python",
 ]
 
 ENTRY_HEADERS = re.findall(
@@ -79,10 +80,10 @@ class LayeringTest(unittest.TestCase):
             ),
         )
 
-    def test_examples_and_plugins_use_only_public_headers(self):
+    def test_examples_plugins_and_bindings_use_only_public_headers(self):
         public = public_headers()
         self.assert_none(
-            edges("examples", "plugins"),
+            edges("examples", "plugins", "python"),
             lambda a, b: layer_of(b) not in (None, layer_of(a)) and b not in public,
         )
 

@@ -41,6 +41,11 @@ class Tensor {
   void CopyFromCpu(const T* data) {
     CopyIn(phi::kDataTypeOf<T>, data);
   }
+  // In place of CopyFromCpu: memory for the shape, for the caller to fill.
+  template <typename T>
+  T* mutable_data() {
+    return static_cast<T*>(Allocate(phi::kDataTypeOf<T>));
+  }
   // Shape, dtype, LoD and elements at once.
   void CopyFrom(const phi::DenseTensor& source);
 
@@ -53,6 +58,7 @@ class Tensor {
 
  private:
   phi::DenseTensor& Writable();
+  void* Allocate(phi::DataType dtype);
   void CopyIn(phi::DataType dtype, const void* data);
   void CopyOut(const void* elements, void* data) const;
 

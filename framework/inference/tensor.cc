@@ -32,11 +32,14 @@ void Tensor::SetLoD(const std::vector<std::vector<size_t>>& lod) {
   Writable().set_lod(std::move(levels));
 }
 
-void Tensor::CopyIn(phi::DataType dtype, const void* data) {
+void* Tensor::Allocate(phi::DataType dtype) {
   Writable().set_dtype(dtype);
-  const size_t bytes = tensor_->nbytes();
-  std::byte* memory = tensor_->Reserve(phi::HostAllocator(), bytes);
-  if (bytes > 0) std::memcpy(memory, data, bytes);
+  return tensor_->Reserve(phi::HostAllocator(), tensor_->nbytes());
+}
+
+void Tensor::CopyIn(phi::DataType dtype, const void* data) {
+  void* memory = Allocate(dtype);
+  if (tensor_->nbytes() > 0) std::memcpy(memory, data, tensor_->nbytes());
 }
 
 void Tensor::CopyFrom(const phi::DenseTensor& source) {
