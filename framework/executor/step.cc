@@ -64,7 +64,12 @@ void Step::ReadAttributes() {
   for (size_t i = 0; i < attr_tensors_.size(); ++i) {
     if (attr_tensors_[i].empty()) continue;
     std::vector<phi::Scalar> elements;
-    for (const phi::DenseTensor* tensor : attr_tensors_[i]) AppendElements(*tensor, &elements);
+    for (const phi::DenseTensor* tensor : attr_tensors_[i]) {
+      PADDLE_ENFORCE(!IsUnset(*tensor),
+                     errors::PreconditionNotMet("attribute %s comes from a block that has not run",
+                                                node_.proto().attrs[i].name));
+      AppendElements(*tensor, &elements);
+    }
     call_.attrs[i] = node_.proto().attrs[i].Decode(std::move(elements));
   }
 }

@@ -44,3 +44,7 @@ add_executable(program_seeds EXCLUDE_FROM_ALL
 target_include_directories(program_seeds PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(program_seeds PRIVATE -O0 $<$<CONFIG:Sanitize>:-fno-sanitize=all>)
 target_link_libraries(program_seeds PRIVATE skiff skiff_internals absl::strings)
+
+# Programs that are wrong on purpose, each with the words in which it must be refused.
+file(GLOB malformed CONFIGURE_DEPENDS malformed_programs/*)
+add_test(NAME fuzz/malformed_programs COMMAND fuzz_program ${malformed})

@@ -103,6 +103,8 @@ Sample ParseSample(std::string_view text) {
       sample.fetches.insert(sample.fetches.end(), words.begin() + 1, words.end());
     } else if (kind == "option") {
       sample.options.insert(words.begin() + 1, words.end());
+    } else if (kind == "expect") {
+      sample.expected = absl::StrJoin(words.begin() + 1, words.end(), " ");
     } else if (kind == "resize") {
       sample.resize_from = ToInteger(words[1]);
       sample.resize_to = ToInteger(words.back());

@@ -2,12 +2,15 @@
 // that can say wrong things. Its text is what the fuzzer keeps:
 //
 //   # A comment.
-//   block -1                                  A block, and its parent
-//   feed x float32 dims=3,2 lod=0,1,3         Also `weight`, `state` (which has no value) and `var`
-//   weight i int64 dims=2 values=0,7          The values repeat; without any, they are small
-//   numbers var a float32 type=array                  Also `rows` and `scopes` op gather <X=x
-//   <Index=i >Out=y axis:int=0 fetch y resize 3 5                                In the last run,
-//   each size 3 of a feed is 5 option channels_last
+//   block -1                              A block, and its parent
+//   feed x float32 dims=3,2 lod=0,1,3     Also `weight`, `state` (which has no value) and `var`
+//   weight i int64 dims=2 values=0,7      The values repeat. Without any, they are in (0, 1].
+//   var a float32 type=array              Also `rows` and `scopes`
+//   op gather <X=x <Index=i >Out=y axis:int=0
+//   fetch y
+//   resize 3 5                            In the last run, each size 3 of a feed is 5
+//   option channels_last
+//   expect is out of range                It must be refused in these words, passes on and off
 #pragma once
 
 #include <cstdint>
@@ -58,6 +61,7 @@ struct Sample {
   // `channels_last`: without passes, ask for such kernels. `gradients`: append the backward pass.
   // `simd1`, `simd2`, `simd3`: use an instruction set that many places below the best.
   std::set<std::string> options;
+  std::string expected;  // PrintSample leaves it out, since it need not hold for a mutant.
 };
 
 // Skips whatever it does not understand.

@@ -69,18 +69,37 @@ class Trial {
   explicit Trial(const Sample& sample) : sample_(sample) {}
 
   std::string Run() && {
-    Attempt([&] {
-      program_ = ProgramOf(sample_);
-      if (sample_.options.contains("gradients")) FetchGradients(sample_, &program_);
-      feeds_ = FeedsOf(sample_, /*resized=*/false);
-      // What Prepare refuses with passes it nearly always refuses without.
-      RunWithPasses();
-      RunWithoutPasses();
-    });
+    if (sample_.expected.empty()) {
+      Attempt([&] {
+        Build();
+        // What Prepare refuses with passes it nearly always refuses without.
+        RunWithPasses();
+        RunWithoutPasses();
+      });
+      return refusal_;
+    }
+    for (const bool optimize : {true, false}) {
+      refusal_.clear();
+      Attempt([&] {
+        Build();
+        optimize ? RunWithPasses() : RunWithoutPasses();
+      });
+      Check(refusal_.find(sample_.expected) != std::string::npos,
+            phi::Format("it is refused with '%s', not with '%s'", sample_.expected, refusal_));
+    }
     return refusal_;
   }
 
  private:
+  // A busy machine must not change an expected refusal.
+  double timeout() const { return sample_.expected.empty() ? kTimeout : 0; }
+
+  void Build() {
+    program_ = ProgramOf(sample_);
+    if (sample_.options.contains("gradients")) FetchGradients(sample_, &program_);
+    feeds_ = FeedsOf(sample_, /*resized=*/false);
+  }
+
   void Attempt(const std::function<void()>& action) {
     try {
       action();
@@ -105,7 +124,7 @@ class Trial {
     Config config;
     config.SetCpuMathLibraryNumThreads(1);
     config.SetMemoryLimit(kMemoryLimit);
-    config.SetTimeout(kTimeout);
+    config.SetTimeout(timeout());
     Predictor predictor({program_, WeightsOf(sample_)}, config);
     RunRepeatedly([&](const FeedMap& feeds) {
       for (const std::string& name : predictor.GetInputNames()) {
@@ -120,7 +139,7 @@ class Trial {
 
   void RunWithoutPasses() {
     framework::PrepareOptions options{
-        .optimize = false, .memory_limit = kMemoryLimit, .timeout = kTimeout};
+        .optimize = false, .memory_limit = kMemoryLimit, .timeout = timeout()};
     if (sample_.options.contains("channels_last")) options.preferred_layout = phi::DataLayout::NHWC;
     framework::Scope scope = WeightsOf(sample_);
     const auto prepared =
