@@ -138,7 +138,7 @@ bool Affine::is_identity() const {
 }
 
 std::optional<Affine> AffineOf(const Node& node, const Value& x, Channels channels) {
-  if (x.meta.dtype() != phi::DataType::FLOAT32 || node.HasAttrTensors() ||
+  if (!x.is_dense() || x.meta.dtype() != phi::DataType::FLOAT32 || node.HasAttrTensors() ||
       node.Writes().size() != 1) {
     return std::nullopt;
   }

@@ -58,6 +58,18 @@ TEST(HugeEmptyTensor, IsPooledFromItsPadding) {
       1);
 }
 
+TEST(HugeEmptyTensor, GoesThroughAChainOfConvolutions) {
+  TestProgram p;
+  const auto enlarged =
+      p.Conv(p.Input("x", 4), {1, 1, 2, 2}, {{"strides", Ints{2, 2}}}, "conv2d_transpose");
+  p.Fetch(
+      p.Conv(enlarged, {1, 1, 1, 1}, {{"strides", Ints{1 << 30, 2}}, {"paddings", Ints{0, 1}}}));
+  const auto predictor = p.Deploy();
+  EXPECT_EQ(StepTypes(*predictor)[0], "fused_conv_chain");
+  EXPECT_TRUE(TensorsMatch(Predict(predictor.get(), {{"x", Empty({1, 1, kHuge, 0})}})[0],
+                           Zeros({1, 1, 1 << 15, 1})));
+}
+
 TEST(HugeEmptyTensor, GivesGradientsOfZero) {
   const auto check = [](const std::string& type, const FeedMap& inputs, const AttributeMap& attrs,
                         const std::string& slot) {

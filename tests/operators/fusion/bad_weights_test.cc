@@ -56,6 +56,12 @@ TEST_F(BadWeights, AFilterWithFewerChannelsThanAPyramid) {
   ExpectRefusedEitherWay(feeds_, "Input has 4098 channels");
 }
 
+TEST_F(BadWeights, AnArrayScaledByOneIsNotFetchedAsATensor) {
+  const auto position = p_.Constant(Tensor<int64_t>({}, {0}));
+  p_.Fetch(Scale(p_.Op("write_to_array", {{"X", {p_.Input("x", 4)}}, {"I", {position}}}), 1));
+  ExpectRefusedEitherWay(feeds_, "no kernel");
+}
+
 TEST_F(BadWeights, AGradientOfAnOutputOfNoSize) {
   const auto x = p_.Input("x", 4);
   p_.AppendOp({"conv2d_transpose_grad",

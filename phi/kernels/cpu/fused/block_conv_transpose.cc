@@ -43,6 +43,7 @@ int64_t BandScratch(const ConvGeometry& conv) {
 void RunBand(const ConvBand& band) {
   const ConvGeometry& conv = band.conv;
   const funcs::PackedGemm gemm = RowProduct(conv);
+  if (gemm.m == 0) return;
   simd::Epilogue epilogue = band.epilogue;
   if (epilogue.bias != nullptr) {
     auto* bias = reinterpret_cast<float*>(band.scratch + gemm.ScratchBytes());

@@ -131,12 +131,14 @@ ConvChain::ConvChain(const std::vector<Layer>& layers, int threads) {
   share_ = AddDims(share_, band_scratch);
 }
 
-// It does not if the images are tiny, or have too few rows to share out. A worker that starts in
-// the middle of an image makes again the rows that its first windows share with the worker above.
+// It does not if the images are empty or tiny, or have too few rows to share out. A worker that
+// starts in the middle of an image makes again the rows that its first windows share with the
+// worker above.
 bool ConvChain::StreamingPays(int threads) const {
   constexpr int64_t kFewestRowsEach = 4;
   constexpr double kMostWaste = 0.15;
   const ConvGeometry& last = stages_.back().conv;
+  if (stages_.front().conv.width().input == 0) return false;
   if (last.batch > 1 && last.height().output * last.width().output < kFewestBandPixels)
     return false;
   if (last.batch % threads == 0) return true;
