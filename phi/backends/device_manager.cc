@@ -40,8 +40,8 @@ const char* MissingMember(const SkiffDevice& device) {
 std::string WhyUnserved(Backend backend, const std::string& name) {
   if (backend == Backend::GPU || name == "opencl") {
     return Format(
-        "this Skiff was built without %s, and so has no %s; Skiff's docs/install.md says how to "
-        "get one that has",
+        "this Skiff was built without %s: there is no %s. Skiff's docs/install.md says how to "
+        "get that module",
         backend == Backend::GPU ? "CUDA" : "OpenCL", OwnModulePath(name));
   }
   if (backend == Backend::XPU) return "the XPU place needs a device plug-in, and none is loaded";

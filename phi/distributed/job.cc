@@ -74,7 +74,7 @@ MpiModule& Job::Mpi() {
   PADDLE_ENFORCE(std::filesystem::exists(path, unreadable),
                  errors::PreconditionNotMet("this Skiff was built without MPI: install Open MPI "
                                             "(libopenmpi-dev and openmpi-bin), and build it again "
-                                            "to get %s",
+                                            "to get %s. Skiff's docs/install.md says how",
                                             path));
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   void* get = library != nullptr ? dlsym(library, "SkiffGetMpi") : nullptr;
