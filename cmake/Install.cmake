@@ -25,4 +25,4 @@ file(CREATE_LINK ${PROJECT_SOURCE_DIR}/examples/custom_op ${PROJECT_BINARY_DIR}/
   SYMBOLIC)
 install(DIRECTORY examples/custom_op DESTINATION share/skiff
   PATTERN build EXCLUDE PATTERN *.so EXCLUDE)
-install(FILES LICENSE DESTINATION share/skiff)
+install(FILES LICENSE DESTINATION share/doc/skiff RENAME copyright)

@@ -1,5 +1,5 @@
-# Device plug-ins. Each is a folder with a CMakeLists.txt, which returns early, with a status
-# message, if its libraries are missing. portable/ holds the kernels that they share.
+# Device plug-ins. Each is a folder with a CMakeLists.txt, which returns early if its libraries
+# are missing. portable/ holds the kernels that they share.
 
 # Builds all modules whose libraries were found.
 add_custom_target(skiff_modules)
@@ -15,6 +15,15 @@ function(skiff_add_module name)
   target_link_options(skiff_${name} PRIVATE LINKER:--no-undefined)
   add_dependencies(skiff_modules skiff_${name})
   install(TARGETS skiff_${name} LIBRARY DESTINATION lib/skiff OPTIONAL)
+endfunction()
+
+# Says why a module is not built. pip has the options off, so there one that is on was asked for.
+function(skiff_leave_out option reason)
+  if(SKBUILD AND ${option})
+    message(FATAL_ERROR "${option} is on, but the module needs ${reason}")
+  elseif(${option})
+    message(STATUS "Leaving out the module of ${option}, which needs ${reason}")
+  endif()
 endfunction()
 
 # skiff_add_portable_kernels(NAME [WITHOUT FAMILY...]) compiles portable/ into a module, against the

@@ -3,6 +3,7 @@
 import os
 import re
 import shlex
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -18,23 +19,34 @@ BUILD = BIN.parent
 
 
 class InstallTest(unittest.TestCase):
+    """tests/packages runs these on the wheel and on the Debian package too."""
+
+    build_trees = (BUILD,)
+    has_opencl = (BUILD / "lib/skiff/opencl.so").exists()
+
+    @classmethod
+    def install(cls, home):
+        """Returns the prefix, and the folder in which users find the command."""
+        first = home / "first"
+        subprocess.run(
+            ["cmake", "--install", BUILD, "--prefix", first], check=True, stdout=subprocess.DEVNULL
+        )
+        prefix = first.rename(home / "my skiff")
+        return prefix, prefix / "bin"
+
     @classmethod
     def setUpClass(cls):
         home = tempfile.TemporaryDirectory()
         cls.addClassCleanup(home.cleanup)
-        first = Path(home.name).resolve() / "first"
-        subprocess.run(
-            ["cmake", "--install", BUILD, "--prefix", first], check=True, stdout=subprocess.DEVNULL
-        )
-        cls.prefix = first.rename(first.with_name("my skiff"))
+        cls.prefix, cls.commands = cls.install(Path(home.name).resolve())
 
     def setUp(self):
         scratch = tempfile.TemporaryDirectory(prefix="my work ")
         self.addCleanup(scratch.cleanup)
         self.scratch = Path(scratch.name)
 
-    def run_here(self, *words):
-        folders = [self.prefix / "bin", Path(sys.executable).parent, os.environ["PATH"]]
+    def run_here(self, *words, status=0):
+        folders = [self.commands, Path(sys.executable).parent, os.environ["PATH"]]
         environment = {
             **os.environ,
             "PATH": os.pathsep.join(map(str, folders)),
@@ -44,8 +56,8 @@ class InstallTest(unittest.TestCase):
         done = subprocess.run(
             words, cwd=self.scratch, env=environment, capture_output=True, text=True, timeout=600
         )
-        self.assertEqual(done.returncode, 0, done.stdout + done.stderr)
-        return done.stdout
+        self.assertEqual(done.returncode, status, done.stdout + done.stderr)
+        return done.stdout if status == 0 else done.stderr
 
     def test_has_the_public_headers_and_no_others(self):
         folder = self.prefix / "include/skiff"
@@ -59,13 +71,27 @@ class InstallTest(unittest.TestCase):
                 self.assertNotIn(str(ROOT), path.read_text(), path)
         libraries = self.run_here("ldd", self.prefix / "bin/skiff")
         self.assertIn(f"libskiff.so => {self.prefix}/", libraries)
-        self.assertNotIn(str(BUILD), libraries)
+        self.assertNotIn(str(ROOT), libraries)
 
-    @unittest.skipUnless((BUILD / "lib/skiff/opencl.so").exists(), "the OpenCL module is not built")
-    def test_finds_its_device_modules(self):
-        self.assertIn(
-            "opencl:0", self.run_here("skiff", "inspect", DIGITS, "--plan", "--device=opencl")
+    def test_finds_its_device_modules_or_says_that_it_has_none(self):
+        words = ("skiff", "inspect", DIGITS, "--plan", "--device=opencl")
+        if self.has_opencl:
+            self.assertIn("opencl:0", self.run_here(*words))
+        else:
+            self.assertRegex(self.run_here(*words, status=1), "built without OpenCL.*install.md")
+
+    def test_an_outside_project_finds_it_and_runs_a_model(self):
+        project = shutil.copytree(DIGITS, self.scratch / "digits")
+        (project / "CMakeLists.txt").write_text(
+            """cmake_minimum_required(VERSION 3.22)
+            project(digits CXX)
+            find_package(Skiff REQUIRED)
+            add_executable(digits main.cc)
+            target_link_libraries(digits PRIVATE Skiff::skiff)"""
         )
+        self.run_here("cmake", "-S", project, "-B", "build", f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        self.run_here("cmake", "--build", "build")
+        self.assertIn("reads this as 7", self.run_here("build/digits", project, "7"))
 
     def test_the_tutorial_trains_an_operator_and_runs_it(self):
         page = (ROOT / "docs/custom-operators.md").read_text()
@@ -107,7 +133,7 @@ class InstallTest(unittest.TestCase):
             target_link_libraries(program PRIVATE Skiff::skiff)
             target_compile_definitions(program PRIVATE WANTED=0)"""
         )
-        for prefix in (self.prefix, BUILD):
+        for prefix in (self.prefix, *self.build_trees):
             build = tempfile.mkdtemp(dir=self.scratch)
             self.run_here("cmake", "-B", build, f"-DCMAKE_PREFIX_PATH={prefix}")
             self.run_here("cmake", "--build", build)

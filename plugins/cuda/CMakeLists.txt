@@ -10,7 +10,7 @@ if(SKIFF_CUDA)
 endif()
 if(NOT (SKIFF_CUDA AND CUDAToolkit_NVCC_EXECUTABLE AND TARGET CUDA::cublasLt AND CUDNN_INCLUDE_DIR
         AND CUDNN_LIBRARY))
-  message(STATUS "The CUDA backend is not built: it needs nvcc 12 or later, cuBLASLt and cuDNN 9")
+  skiff_leave_out(SKIFF_CUDA "nvcc 12 or later, cuBLASLt and cuDNN 9")
   return()
 endif()
 

@@ -5,7 +5,7 @@ if(SKIFF_MPI AND NOT CMAKE_CROSSCOMPILING)
   find_package(MPI QUIET COMPONENTS CXX)
 endif()
 if(NOT (SKIFF_MPI AND MPI_CXX_FOUND))
-  message(STATUS "The MPI module is not built: it needs libopenmpi-dev and openmpi-bin")
+  skiff_leave_out(SKIFF_MPI "libopenmpi-dev and openmpi-bin")
   return()
 endif()
 

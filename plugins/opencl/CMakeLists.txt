@@ -1,9 +1,12 @@
 # The device "opencl". docs/device-plugins.md describes it.
-find_package(OpenCL QUIET)
-find_package(CLBlast QUIET)
-find_path(OPENCL_HPP_DIR CL/opencl.hpp)
-if(NOT (OpenCL_FOUND AND CLBlast_FOUND AND OPENCL_HPP_DIR))
-  message(STATUS "The OpenCL module is not built: it needs OpenCL, its C++ header and CLBlast")
+option(SKIFF_OPENCL "Build the OpenCL module if OpenCL and CLBlast are found" ON)
+if(SKIFF_OPENCL)
+  find_package(OpenCL QUIET)
+  find_package(CLBlast QUIET)
+  find_path(OPENCL_HPP_DIR CL/opencl.hpp)
+endif()
+if(NOT (SKIFF_OPENCL AND OpenCL_FOUND AND CLBlast_FOUND AND OPENCL_HPP_DIR))
+  skiff_leave_out(SKIFF_OPENCL "ocl-icd-opencl-dev, opencl-clhpp-headers and libclblast-dev")
   return()
 endif()
 
