@@ -13,5 +13,7 @@ add_custom_command(
 add_library(skiff_proto STATIC ${generated})
 set_target_properties(skiff_proto PROPERTIES POSITION_INDEPENDENT_CODE ON CXX_VISIBILITY_PRESET hidden)
 target_compile_options(skiff_proto PRIVATE -w)
+# Otherwise a debug build would print a complaint about each name that is not UTF-8.
+target_compile_definitions(skiff_proto PRIVATE NDEBUG)
 target_include_directories(skiff_proto SYSTEM PUBLIC ${generated_dir})
 target_link_libraries(skiff_proto PUBLIC protobuf::libprotobuf)

@@ -7,6 +7,7 @@
 #include "skiff/framework/executor/region_cutter.h"
 #include "skiff/framework/passes/kernel_selector.h"
 #include "skiff/framework/passes/pass.h"
+#include "skiff/phi/common/float_mode.h"
 #include "skiff/phi/distributed/job.h"
 
 namespace skiff::framework {
@@ -47,6 +48,7 @@ std::shared_ptr<Plan> PrepareGraph(const GraphEdit& build, const PrepareOptions&
   PADDLE_ENFORCE(!options.place.is_pinned(),
                  errors::InvalidArgument("%s is memory, and runs nothing", options.place));
   phi::GetAllocator(options.place);  // Loads the device's kernels, or says why there is no device.
+  const phi::ScopedDefaultFloatMode float_mode;
   auto plan = std::make_shared<Plan>();
   plan->graph.device = options.place;
   plan->graph.may_fall_back = options.fallback;

@@ -9,6 +9,7 @@
 #include "skiff/framework/io/pir/translate.h"
 #include "skiff/framework/io/protobuf.h"
 #include "skiff/phi/common/caught_error.h"
+#include "skiff/phi/common/float_mode.h"
 
 namespace skiff::framework {
 namespace {
@@ -16,6 +17,7 @@ namespace {
 namespace fs = std::filesystem;
 
 ProgramDesc ParseByContent(std::string_view bytes) {
+  const phi::ScopedDefaultFloatMode float_mode;
   // A binary program may well start like text, but it holds a zero: the index of block 0.
   if (bytes.find('\0') != bytes.npos) return ProgramFromProtobuf(bytes, ProgramFormat::kBinary);
 

@@ -6,6 +6,7 @@
 #include "skiff/phi/api/tensor_impl.h"
 #include "skiff/phi/api/transform.h"
 #include "skiff/phi/common/caught_error.h"
+#include "skiff/phi/common/float_mode.h"
 #include "skiff/phi/core/kernel_factory.h"
 
 namespace skiff::phi::api {
@@ -99,6 +100,7 @@ Invocation::Invocation(const Signature& signature, const std::vector<const void*
 }
 
 void Invocation::Run(std::optional<Place> named) {
+  const ScopedDefaultFloatMode float_mode;
   const std::vector<Tensor> given = Flatten(inputs_);
   try {
     CheckInputsArePresent(signature_.parameters());

@@ -24,7 +24,9 @@ int UsableCores() {
   // Without a limit the file says "max", which does not parse.
   int64_t quota = 0;
   int64_t period = 0;
-  if (std::ifstream("/sys/fs/cgroup/cpu.max") >> quota >> period && period > 0) {
+  std::ifstream limit("/sys/fs/cgroup/cpu.max");
+  limit.imbue(std::locale::classic());  // In the host's, a space may join digits.
+  if (limit >> quota >> period && period > 0) {
     cores = std::min(cores, CeilDiv(quota, period));
   }
   return static_cast<int>(std::max<int64_t>(cores, 1));

@@ -24,7 +24,7 @@ void SetMode(uint64_t /*mode*/) {}
 }  // namespace
 
 ScopedFlushDenormals::ScopedFlushDenormals() : callers_mode_(GetMode()) {
-  SetMode(callers_mode_ | kFlushBits);
+  SetMode(GetMode() | kFlushBits);
 }
 
 ScopedFlushDenormals::~ScopedFlushDenormals() { SetMode(callers_mode_); }
