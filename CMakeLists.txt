@@ -1,7 +1,7 @@
 cmake_minimum_required(VERSION 3.22)
 file(STRINGS phi/common/version.h version REGEX "define SKIFF_VERSION")
 string(REGEX MATCH "[0-9.]+" version "${version}")
-project(Skiff VERSION ${version} LANGUAGES CXX)
+project(Skiff VERSION ${version} LANGUAGES C CXX)
 
 option(SKIFF_BUILD_TESTS "Build the tests" ${PROJECT_IS_TOP_LEVEL})
 option(SKIFF_WERROR "Make compiler warnings errors" OFF)

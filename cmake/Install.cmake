@@ -3,7 +3,7 @@
 include(CMakePackageConfigHelpers)
 
 set_target_properties(skiff_command PROPERTIES EXPORT_NAME command INSTALL_RPATH "$ORIGIN/../lib")
-install(TARGETS skiff skiff_extension skiff_command EXPORT SkiffTargets
+install(TARGETS skiff skiff_c skiff_extension skiff_command EXPORT SkiffTargets
   RUNTIME DESTINATION bin LIBRARY DESTINATION lib INCLUDES DESTINATION include)
 install(SCRIPT cmake/InstallHeaders.cmake)
 
@@ -16,8 +16,10 @@ configure_file(cmake/SkiffOpLibrary.cmake ${package}/ COPYONLY)
 install(FILES cmake/SkiffConfig.cmake cmake/SkiffOpLibrary.cmake
   ${PROJECT_BINARY_DIR}/${package}/SkiffConfigVersion.cmake DESTINATION ${package})
 
-configure_file(cmake/skiff.pc.in lib/pkgconfig/skiff.pc @ONLY)
-install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/skiff.pc DESTINATION lib/pkgconfig)
+foreach(module skiff skiff-c)
+  configure_file(cmake/${module}.pc.in lib/pkgconfig/${module}.pc @ONLY)
+  install(FILES ${PROJECT_BINARY_DIR}/lib/pkgconfig/${module}.pc DESTINATION lib/pkgconfig)
+endforeach()
 
 # `skiff new-op` copies this example.
 file(MAKE_DIRECTORY ${PROJECT_BINARY_DIR}/share/skiff)

@@ -24,6 +24,16 @@ set(exports ${PROJECT_SOURCE_DIR}/cmake/exports.map)
 set_target_properties(skiff PROPERTIES CXX_VISIBILITY_PRESET hidden LINK_DEPENDS ${exports})
 target_link_options(skiff PRIVATE LINKER:-Bsymbolic-functions LINKER:--version-script=${exports})
 
+# Protobuf keeps pointers into the library for good, and so do plug-ins, so dlclose must leave it.
+target_link_options(skiff PRIVATE LINKER:-z,nodelete)
+
+# For users of the C API, who need no C++20.
+add_library(skiff_c INTERFACE)
+add_library(Skiff::c ALIAS skiff_c)
+set_target_properties(skiff_c PROPERTIES EXPORT_NAME c)
+target_link_libraries(skiff_c INTERFACE $<LINK_ONLY:skiff>)
+target_include_directories(skiff_c INTERFACE $<BUILD_INTERFACE:${SKIFF_INCLUDE_DIR}>)
+
 # The same objects as an archive. A program that links it after the library gets a copy of those
 # hidden functions that it calls, so they must have no state.
 add_library(skiff_internals STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:skiff>)

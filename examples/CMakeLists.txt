@@ -4,6 +4,12 @@ target_link_libraries(digits PRIVATE Skiff::skiff)
 add_executable(train_digits train/main.cc)
 target_link_libraries(train_digits PRIVATE Skiff::skiff)
 
+add_executable(digits_c c_api/main.c)
+target_link_libraries(digits_c PRIVATE Skiff::c)
+target_compile_options(digits_c PRIVATE -std=c99 -pedantic)
+# So that it is linked with any sanitizer that the library needs.
+set_target_properties(digits_c PROPERTIES LINKER_LANGUAGE CXX)
+
 # A project of its own, which the tests build against an installed Skiff. It is named here for lint.
 skiff_add_op_library(scaled_tanh_op custom_op/scaled_tanh_op.cc)
 set_target_properties(scaled_tanh_op PROPERTIES EXCLUDE_FROM_ALL ON)

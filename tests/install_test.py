@@ -116,6 +116,15 @@ class InstallTest(unittest.TestCase):
         self.run_here("c++", "main.cc", *flags, "-o", "main")
         self.assertEqual(self.run_here("./main"), "cpu\n")
 
+    def test_a_c_project_builds_with_cmake_or_pkg_config(self):
+        example = ROOT / "examples/c_api"
+        flags = shlex.split(self.run_here("pkg-config", "--cflags", "--libs", "skiff-c"))
+        self.run_here("cc", "-std=c99", "-Werror", example / "main.c", *flags, "-o", "digits_c")
+        self.run_here("cmake", "-S", example, "-B", "build", f"-DCMAKE_PREFIX_PATH={self.prefix}")
+        self.run_here("cmake", "--build", "build")
+        for program in ("./digits_c", "build/digits_c"):
+            self.assertIn("7 is a 7", self.run_here(program, DIGITS, DIGITS / "samples.txt"))
+
     def test_only_a_plugin_gets_skiffs_paddle_header(self):
         (self.scratch / "probe.cc").write_text(
             """#if __has_include(<paddle/extension.h>) != WANTED

@@ -39,7 +39,7 @@ def resolve(name, source):
 
 def sources(*layers):
     paths = [path for layer in layers for path in (ROOT / layer).rglob("*")]
-    return [str(path.relative_to(ROOT)) for path in paths if path.suffix in (".h", ".cc")]
+    return [str(path.relative_to(ROOT)) for path in paths if path.suffix in (".h", ".c", ".cc")]
 
 
 def edges(*layers):

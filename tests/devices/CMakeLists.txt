@@ -35,7 +35,6 @@ if(TARGET skiff_opencl)
 endif()
 
 # What the loader must refuse, or take with care.
-enable_language(C)
 foreach(variant driverless future incomplete nothing)
   skiff_add_test_plugin(${variant} plugins/stub_device.c)
 endforeach()
