@@ -42,6 +42,7 @@ if(GTest_FOUND)
 
   if(NOT CMAKE_CROSSCOMPILING)
     add_subdirectory(devices)
+    add_subdirectory(embedding)
     if(TARGET skiff_mpi)
       add_subdirectory(distributed)
     else()
