@@ -34,12 +34,18 @@ set_target_properties(skiff_c PROPERTIES EXPORT_NAME c)
 target_link_libraries(skiff_c INTERFACE $<LINK_ONLY:skiff>)
 target_include_directories(skiff_c INTERFACE $<BUILD_INTERFACE:${SKIFF_INCLUDE_DIR}>)
 
-# The same objects as an archive. A program that links it after the library gets a copy of those
+# The same objects as an archive. A test that links it after the library gets a copy of those
 # hidden functions that it calls, so they must have no state.
 add_library(skiff_internals STATIC EXCLUDE_FROM_ALL $<TARGET_OBJECTS:skiff>)
 set_target_properties(skiff_internals PROPERTIES LINKER_LANGUAGE CXX)
 add_dependencies(skiff_internals skiff)
 target_link_libraries(skiff_internals PRIVATE ${dependencies})
+
+# In place of the library, for a test that needs its hidden state. It can load no plug-in.
+add_library(skiff_whole INTERFACE)
+target_include_directories(skiff_whole INTERFACE ${SKIFF_INCLUDE_DIR})
+target_link_libraries(skiff_whole INTERFACE "$<TARGET_OBJECTS:skiff>" ${dependencies})
+add_dependencies(skiff_whole skiff)
 
 # Apart from the library, since a program that also uses the real Paddle must find its header.
 add_library(skiff_extension INTERFACE)

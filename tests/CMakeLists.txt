@@ -37,7 +37,8 @@ if(GTest_FOUND)
   add_test(NAME examples/op_hooks COMMAND op_hooks_test --gtest_brief=1)
 
   add_executable(extension_test compat/extension_test.cc)
-  target_link_libraries(extension_test PRIVATE skiff_test_support Skiff::extension GTest::gtest_main)
+  target_include_directories(extension_test PRIVATE ${SKIFF_INCLUDE_DIR}/skiff/compat)
+  target_link_libraries(extension_test PRIVATE skiff_test_support skiff_whole GTest::gtest_main)
   add_test(NAME compat/unit COMMAND extension_test --gtest_brief=1)
 
   if(NOT CMAKE_CROSSCOMPILING)
@@ -56,10 +57,10 @@ endif()
 add_subdirectory(fuzz)
 
 add_executable(gradients training/gradients.cc)
-target_link_libraries(gradients PRIVATE skiff skiff_internals)
+target_link_libraries(gradients PRIVATE skiff)
 
-add_executable(skiff_faulty tools/faults.cc)
-target_link_libraries(skiff_faulty PRIVATE skiff_command_objects)
+add_executable(skiff_faulty tools/faults.cc $<TARGET_OBJECTS:skiff_command_objects>)
+target_link_libraries(skiff_faulty PRIVATE skiff_whole)
 
 skiff_add_op_library(varied_plugin tools/varied_plugin.cc)
 target_compile_options(varied_plugin PRIVATE -O0)

@@ -19,7 +19,7 @@ using framework::Attribute;
 using framework::OpInfoMap;
 using phi::AttrType;
 using testing::CaseRequest;
-using testing::Names;
+using Names = std::vector<std::string>;
 using Result = testing::Finding::Result;
 
 constexpr Flag kAll = {"all", nullptr, "Check every operator, with a line for each."};

@@ -2,6 +2,7 @@
 
 #include "absl/strings/str_replace.h"
 #include "skiff/framework/graph/variable_uses.h"
+#include "skiff/framework/inference/drawing.h"
 #include "skiff/framework/io/model.h"
 #include "skiff/framework/registry/unknown_operators.h"
 #include "skiff/phi/common/printable.h"

@@ -7,10 +7,9 @@
 #include <new>
 
 #include "skiff/phi/backends/plugin.h"
-#include "skiff/phi/common/caught_error.h"
 #include "skiff/phi/common/printable.h"
 #include "skiff/phi/common/version.h"
-#include "skiff/phi/distributed/job.h"
+#include "skiff/phi/distributed/launch.h"
 #include "tools/ranks.h"
 
 namespace skiff::tools {
@@ -53,9 +52,9 @@ int Run(const Command& command, const Arguments& arguments) {
   const int status = command.run(arguments);
   std::fflush(stdout);
   if (status == EXIT_SUCCESS) {
-    phi::Job::Instance().Leave();
+    phi::LeaveJob();
   } else {
-    phi::Job::Instance().Abort(status);
+    phi::AbortJob(status);
   }
   return status;
 }
@@ -80,7 +79,7 @@ int Dispatch(int argc, char** argv) {
 int Refuse(const char* cause) {
   std::fflush(stdout);
   std::fprintf(stderr, "skiff: %s%s\n", RankLabel().c_str(), phi::PrintableLines(cause).c_str());
-  phi::Job::Instance().Abort(EXIT_FAILURE);
+  phi::AbortJob(EXIT_FAILURE);
   return EXIT_FAILURE;
 }
 
@@ -101,6 +100,6 @@ int main(int argc, char** argv) {
   } catch (const std::exception& error) {
     return Refuse(error.what());
   } catch (...) {
-    return Refuse(skiff::phi::CaughtError("in a plug-in").what());
+    return Refuse("a plug-in threw something that is no std::exception");
   }
 }

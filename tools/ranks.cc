@@ -6,7 +6,8 @@
 #include <filesystem>
 #include <future>
 
-#include "skiff/phi/distributed/job.h"
+#include "skiff/phi/distributed/comm_context.h"
+#include "skiff/phi/distributed/launch.h"
 #include "tools/model_flags.h"
 
 namespace skiff::tools {
@@ -70,7 +71,7 @@ std::string LeaveAndClaimFolder(const std::string& folder) {
   const auto path =
       std::filesystem::weakly_canonical(std::filesystem::absolute(folder, unreadable), unreadable);
   const uint64_t own = folder.empty() ? 0 : std::filesystem::hash_value(path / "") | 1;
-  const std::vector<uint64_t> claims = phi::Job::Instance().Leave(own);
+  const std::vector<uint64_t> claims = phi::LeaveJob(own);
   const bool is_first = std::ranges::find(claims, own) - claims.begin() == joined.rank;
   return is_first || folder.empty() ? folder : phi::Format("%s/rank%d", folder, joined.rank);
 }

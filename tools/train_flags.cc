@@ -8,7 +8,7 @@
 #include "skiff/framework/io/model_folder.h"
 #include "skiff/framework/io/npy.h"
 #include "skiff/framework/training/classifier_loss.h"
-#include "skiff/framework/training/modes.h"
+#include "skiff/framework/training/inputs.h"
 #include "tools/ranks.h"
 
 namespace skiff::tools {

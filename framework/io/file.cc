@@ -5,7 +5,6 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <atomic>
 #include <cerrno>
 #include <cstring>
 #include <filesystem>
@@ -97,7 +96,7 @@ void ByteReader::Seek(size_t position) {
 AtomicFileWriter::AtomicFileWriter(std::string path) : path_(std::move(path)) {
   PADDLE_ENFORCE(IsReplaceable(path_),
                  errors::InvalidArgument("cannot write %s: it is not a regular file", path_));
-  static std::atomic<unsigned> count = 0;
+  int count = 0;
   do {
     temporary_path_ = phi::Format("%s.%d-%d.tmp", path_, getpid(), count++);
     descriptor_ = open(temporary_path_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);

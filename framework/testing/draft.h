@@ -1,24 +1,12 @@
 // The outline of a case, which is easier to change than its tensors are.
 #pragma once
 
-#include <functional>
-#include <map>
+#include <vector>
 
 #include "skiff/framework/testing/case_program.h"
+#include "skiff/framework/testing/op_check.h"
 
 namespace skiff::testing {
-
-// An operator to check, and whatever its user has fixed of its cases. The maps are by slot.
-struct CaseRequest {
-  std::string type;
-  std::map<std::string, std::vector<DDim>> shapes = {};
-  std::map<std::string, DataType> dtypes = {};
-  std::map<std::string, Tensors> values = {};
-  framework::AttributeMap attrs = {};
-  std::vector<phi::Place> places = {phi::CPUPlace()};
-  // Is told what comes next before kernels run, so that a crash or a hang can be placed.
-  std::function<void(const std::string&)> announce = [](const std::string&) {};
-};
 
 struct Draft {
   struct Input {

@@ -1,28 +1,12 @@
 // Making tensors for a test, and judging its results.
 
-#include <regex.h>
-
 #include <algorithm>
 #include <random>
 
 #include "skiff/framework/executor/elements.h"
-#include "skiff/framework/testing/fault.h"
 #include "skiff/framework/testing/op_test.h"
 
 namespace skiff::testing {
-namespace {
-
-// Not std::regex, which takes seconds to compile.
-bool Occurs(const std::string& pattern, const char* text) {
-  regex_t compiled;
-  PADDLE_ENFORCE_EQ(regcomp(&compiled, pattern.c_str(), REG_EXTENDED | REG_NOSUB), 0,
-                    phi::errors::InvalidArgument("/%s/ is no regular expression", pattern));
-  const bool occurs = regexec(&compiled, text, 0, nullptr, 0) == 0;
-  regfree(&compiled);
-  return occurs;
-}
-
-}  // namespace
 
 DenseTensor Iota(const DDim& dims, double first, double step) {
   DenseTensor tensor(DataType::FLOAT32, dims);
@@ -63,16 +47,6 @@ std::string Mismatch(const DenseTensor& got, const DenseTensor& want, double tol
   DenseTensor compared = got;
   if (want.lod().empty()) compared.set_lod({});
   return framework::Difference(compared, want, tolerance);
-}
-
-std::string MissingRefusal(const std::function<void()>& action, const std::string& pattern) {
-  try {
-    action();
-  } catch (const phi::EnforceNotMet& error) {
-    if (Occurs(pattern, error.what())) return "";
-    return phi::Format("/%s/ is not in: %s", pattern, error.what());
-  }
-  return phi::Format("nothing was thrown; wanted /%s/", pattern);
 }
 
 }  // namespace skiff::testing

@@ -8,6 +8,7 @@
 #include "skiff/framework/registry/op_info.h"
 #include "skiff/framework/testing/case_search.h"
 #include "skiff/framework/testing/coverage.h"
+#include "skiff/framework/testing/fault.h"
 #include "skiff/framework/testing/gradient_check.h"
 #include "skiff/framework/testing/key_check.h"
 #include "skiff/phi/backends/cpu/cpu_info.h"

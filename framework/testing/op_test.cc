@@ -6,6 +6,7 @@
 #include "skiff/framework/testing/eager_call.h"
 #include "skiff/framework/testing/fault.h"
 #include "skiff/framework/testing/gradient_check.h"
+#include "skiff/framework/testing/refusal.h"
 
 namespace skiff::testing {
 namespace {

@@ -17,8 +17,4 @@ void SwitchToTraining(const std::set<std::string>& frozen, ProgramDesc* program)
 ProgramDesc PruneForInference(const ProgramDesc& program, const std::vector<VarDesc>& inputs,
                               const std::vector<std::string>& outputs);
 
-// The feed targets. Paddle's training programs have none: then all that is read before it is
-// written, and is not persistable.
-std::vector<VarDesc> InputsOf(const ProgramDesc& program);
-
 }  // namespace skiff::framework

@@ -9,6 +9,7 @@
 #include "skiff/framework/io/parameters.h"
 #include "skiff/framework/program/op_variables.h"
 #include "skiff/framework/training/data_parallel.h"
+#include "skiff/framework/training/inputs.h"
 #include "skiff/framework/training/modes.h"
 #include "skiff/framework/training/training_program.h"
 #include "skiff/phi/core/device_context.h"

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdlib>
+#include <filesystem>
 
 #include "absl/strings/ascii.h"
 #include "skiff/phi/backends/context_pool.h"
@@ -70,6 +71,12 @@ CachingAllocator::Source SourceOf(const SkiffDevice& device, Place place) {
     place.is_pinned() ? device.free_pinned(memory) : device.free(place.device_id(), memory);
   };
   return {allocate, free};
+}
+
+void LoadOwnModule(const std::string& name) {
+  const std::string path = OwnModulePath(name);
+  std::error_code unreadable;
+  if (std::filesystem::exists(path, unreadable)) LoadPlugin(path);
 }
 
 // A driver's threads and handles stay with the parent, and most calls would wait for them for ever.

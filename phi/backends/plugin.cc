@@ -66,10 +66,4 @@ std::string OwnModulePath(const std::string& name) {
   return std::filesystem::path(own.dli_fname).parent_path() / "skiff" / (name + ".so");
 }
 
-void LoadOwnModule(const std::string& name) {
-  const std::string path = OwnModulePath(name);
-  std::error_code unreadable;
-  if (std::filesystem::exists(path, unreadable)) LoadPlugin(path);
-}
-
 }  // namespace skiff::phi

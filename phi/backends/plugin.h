@@ -11,10 +11,8 @@ namespace skiff::phi {
 // A plug-in is never unloaded.
 void LoadPlugin(const std::string& path);
 
-// The same for one of Skiff's own, which lie in the folder `skiff` beside the library. Does nothing
-// if there is none of that name.
-void LoadOwnModule(const std::string& name);
-// Where that module is, or would be.
+// Where one of Skiff's own plug-ins is, or would be, such as "opencl" or "mpi". Each is loaded when
+// it is first needed.
 std::string OwnModulePath(const std::string& name);
 
 }  // namespace skiff::phi

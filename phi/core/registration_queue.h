@@ -5,7 +5,6 @@
 #include <string_view>
 #include <vector>
 
-#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // Guards all registries, since one thread may load a plug-in while another prepares a model. It can
@@ -117,4 +116,3 @@ class RegistrationQueue final : public RegistrationQueueBase {
 };
 
 }  // namespace skiff::phi
-#pragma GCC visibility pop

@@ -15,6 +15,7 @@
 #include "skiff/phi/backends/plugin.h"
 #include "skiff/phi/core/device_context.h"
 #include "skiff/phi/distributed/channel.h"
+#include "skiff/phi/distributed/launch.h"
 #include "skiff/phi/distributed/lone_transport.h"
 
 namespace skiff::phi {
@@ -44,11 +45,11 @@ void LeaveAtExit(int status, void* rank_pid) {
   const bool is_forked_child = getpid() != *static_cast<const pid_t*>(rank_pid);
   if (status != EXIT_SUCCESS || is_forked_child) return;
   try {
-    Job::Instance().Leave();
+    LeaveJob();
   } catch (const EnforceNotMet& error) {
     std::fflush(stdout);
     std::fprintf(stderr, "skiff: %s\n", error.what());  // No caller is left to tell.
-    Job::Instance().Abort(EXIT_FAILURE);
+    AbortJob(EXIT_FAILURE);
   }
 }
 
@@ -208,6 +209,10 @@ void Job::Abort(int status) {
   const std::lock_guard lock(mutex_);
   if (state_ == State::kOwnsMpi) mpi_->Abort(status);
 }
+
+std::vector<uint64_t> LeaveJob(uint64_t note) { return Job::Instance().Leave(note); }
+
+void AbortJob(int status) { Job::Instance().Abort(status); }
 
 CommContext& CommContext::Get(int ring_id) { return Job::Instance().Ring(ring_id); }
 

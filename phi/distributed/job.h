@@ -9,11 +9,7 @@
 
 #include "skiff/phi/distributed/mpi_module.h"
 
-#pragma GCC visibility push(default)
 namespace skiff::phi {
-
-// The number of processes that mpirun or srun started with this one, from its environment.
-int LaunchedRanks();
 
 class Job {
  public:
@@ -28,11 +24,8 @@ class Job {
   CommContext& AdoptMpi(int communicator, int ring_id);
   CommContext& Subgroup(Channel& parent, const std::vector<int>& ranks, int ring_id);
 
-  // If Skiff started MPI: waits for all ranks to come here, however long they work, and finalises
-  // it. Throws if one of them wants something more of this one. Returns each rank's `note`, or
-  // nothing if there was nothing to leave. A process that exits with status 0 does this by itself.
-  std::vector<uint64_t> Leave(uint64_t note = 0);
-  // Ends every process of the job, if this one is in a job. Otherwise it returns.
+  // As launch.h describes them.
+  std::vector<uint64_t> Leave(uint64_t note);
   void Abort(int status);
 
  private:
@@ -54,4 +47,3 @@ class Job {
 };
 
 }  // namespace skiff::phi
-#pragma GCC visibility pop

@@ -5,7 +5,7 @@ find_package(MPI QUIET COMPONENTS CXX)
 
 skiff_glob_sources(sources ${CMAKE_CURRENT_SOURCE_DIR})
 add_executable(skiff_rank_tests ${sources})
-target_link_libraries(skiff_rank_tests PRIVATE skiff_test_support skiff MPI::MPI_CXX)
+target_link_libraries(skiff_rank_tests PRIVATE skiff_test_support skiff skiff_internals MPI::MPI_CXX)
 add_dependencies(skiff_rank_tests skiff_mpi test_xpu)
 add_dependencies(skiff_tests skiff_mpi)
 

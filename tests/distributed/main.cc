@@ -8,7 +8,6 @@
 #include <cstdlib>
 
 #include "skiff/phi/backends/cpu/cpu_context.h"
-#include "skiff/phi/backends/cpu/cpu_info.h"
 #include "skiff/phi/backends/plugin.h"
 #include "tests/distributed/rank_test.h"
 
@@ -64,7 +63,8 @@ TEST(Job, RingZeroIsTheCommunicatorThatWasHandedOverOrElseTheWholeJob) {
 }
 
 TEST(Job, RanksShareTheMachinesCores) {
-  EXPECT_EQ(phi::CPUContext(0).threads(), std::max(phi::UsableCores() / Size(), 1));
+  const int cores = phi::CPUContext(INT32_MAX).threads();
+  EXPECT_EQ(phi::CPUContext(0).threads(), std::max(cores / Size(), 1));
 }
 
 }  // namespace

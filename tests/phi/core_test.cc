@@ -4,7 +4,6 @@
 #include <random>
 
 #include "skiff/phi/backends/cpu/cpu_context.h"
-#include "skiff/phi/backends/cpu/cpu_info.h"
 #include "skiff/phi/core/strides.h"
 #include "skiff/phi/kernels/funcs/gemm.h"
 #include "tests/support/programs.h"
@@ -74,7 +73,7 @@ TEST(Scratch, NestsAndThenStopsAllocating) {
 
 TEST(ParallelFor, CoversEachItemOnceWithWorkersThatDoNotCollide) {
   const phi::CPUContext dev_ctx(0);
-  EXPECT_EQ(dev_ctx.threads(), phi::UsableCores());
+  EXPECT_EQ(dev_ctx.threads(), phi::CPUContext(INT32_MAX).threads());
   std::vector<int> visits(1001);
   std::vector<std::atomic<int>> busy(dev_ctx.threads());
   dev_ctx.ParallelFor(1001, 1000, [&](int64_t begin, int64_t end, int worker) {

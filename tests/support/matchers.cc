@@ -1,4 +1,4 @@
-#include "skiff/framework/testing/fault.h"
+#include "skiff/framework/testing/refusal.h"
 #include "tests/support/op_test.h"
 
 namespace skiff::testing {

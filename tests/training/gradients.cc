@@ -7,7 +7,7 @@
 #include "skiff/framework/executor/executor.h"
 #include "skiff/framework/io/npy.h"
 #include "skiff/framework/registry/grad_op_maker.h"
-#include "skiff/framework/training/modes.h"
+#include "skiff/framework/training/inputs.h"
 #include "skiff/framework/training/optimizer.h"
 
 namespace skiff::framework {

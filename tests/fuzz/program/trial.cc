@@ -9,7 +9,6 @@
 #include "skiff/framework/io/model.h"
 #include "skiff/phi/core/device_context.h"
 #include "skiff/phi/distributed/comm_context.h"
-#include "skiff/phi/distributed/job.h"
 #include "skiff/phi/distributed/lone_transport.h"
 #include "tests/fuzz/fuzz_target.h"
 #include "tests/fuzz/program/conversion.h"
@@ -26,8 +25,8 @@ constexpr size_t kMemoryLimit = 2 << 20;
 constexpr double kTimeout = 0.25;
 
 bool SetUp() {
-  phi::Job::Instance().Adopt(phi::NewLoneTransport(), /*ring_id=*/0);  // So that it needs no MPI.
-  phi::CommContext::SetTimeout(std::chrono::milliseconds(50));         // Nobody else will send.
+  phi::CommContext::Adopt(phi::NewLoneTransport(), /*ring_id=*/0);  // So that it needs no MPI.
+  phi::CommContext::SetTimeout(std::chrono::milliseconds(50));      // Nobody else will send.
   phi::HostAllocator().SetLimit(8 * kMemoryLimit);
   return true;
 }
