@@ -1,3 +1,5 @@
+#include <pthread.h>
+
 #include <atomic>
 #include <future>
 #include <thread>
@@ -41,6 +43,23 @@ TEST(Fork, AContextWhoseWorkersStillSpinServesTheChild) {
   EXPECT_TRUE(PassesInChild([&] {
     dev_ctx.RestWorkers();
     cover();
+  }));
+}
+
+TEST(Fork, AChildThatCanStartNoThreadGetsAnError) {
+  if (phi::CPUContext(2).threads() < 2) GTEST_SKIP() << "it needs two cores";
+  const auto predictor = Network().Deploy(true, 2);
+  const DenseTensor want = Answer(predictor.get());
+  EXPECT_TRUE(PassesInChild([&] {
+    pthread_attr_t attributes;
+    pthread_getattr_default_np(&attributes);
+    pthread_attr_setstacksize(&attributes, size_t{1} << 60);
+    pthread_setattr_default_np(&attributes);
+    EXPECT_TRUE(Refuses([&] { Answer(predictor.get()); }, "ResourceExhausted.*cannot start 2"));
+
+    pthread_attr_setstacksize(&attributes, size_t{8} << 20);
+    pthread_setattr_default_np(&attributes);
+    EXPECT_TRUE(TensorsMatch(Answer(predictor.get()), want, 0));
   }));
 }
 

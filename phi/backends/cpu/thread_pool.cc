@@ -4,6 +4,9 @@
 
 #include <algorithm>
 #include <exception>
+#include <mutex>
+#include <system_error>
+#include <thread>
 
 #include "skiff/phi/backends/cpu/denormals.h"
 #include "skiff/phi/common/signals.h"
@@ -85,6 +88,19 @@ void Work(void* erased, size_t worker) {
   HandOver(erased);
 }
 
+// pthreadpool would wait for ever for a worker that the system has refused, as under a container's
+// limit on tasks. So as many are tried first.
+bool CanStart(int threads) try {
+  std::mutex gate;
+  std::vector<std::jthread> trials;
+  const std::lock_guard closed(gate);  // So that all exist at once.
+  while (std::ssize(trials) < threads)
+    trials.emplace_back([&] { const std::lock_guard pass(gate); });
+  return true;
+} catch (const std::system_error&) {
+  return false;
+}
+
 }  // namespace
 
 ThreadPool::ThreadPool(int threads) : threads_(threads), claims_(threads) { StartWorkers(); }
@@ -95,7 +111,7 @@ ThreadPool::~ThreadPool() {
 
 void ThreadPool::StartWorkers() {
   const ScopedBlockSignals block;
-  pthreadpool* pool = pthreadpool_create(threads_);
+  pthreadpool* pool = CanStart(threads_ - 1) ? pthreadpool_create(threads_) : nullptr;
   PADDLE_ENFORCE_NOT_NULL(pool, errors::ResourceExhausted("cannot start %d threads", threads_));
   pool_ = pool;
   home_ = {};
