@@ -107,12 +107,14 @@ const SkiffTensor* At(const std::vector<SkiffTensor>& tensors, int64_t index) {
   return index >= 0 && index < std::ssize(tensors) ? &tensors[index] : nullptr;
 }
 
+// A predictor that runs out of memory lets go of its outputs'.
 const phi::DenseTensor* ValueOf(const SkiffTensor* tensor) {
-  return tensor != nullptr ? tensor->value : nullptr;
+  if (tensor == nullptr || tensor->value == nullptr) return nullptr;
+  return tensor->value->HasMemoryForDims() ? tensor->value : nullptr;
 }
 
 const phi::DDim& DimsOf(const SkiffTensor& tensor) {
-  return tensor.value != nullptr ? tensor.value->dims() : tensor.declared.GetShape();
+  return ValueOf(&tensor) != nullptr ? tensor.value->dims() : tensor.declared.GetShape();
 }
 
 std::span<const int64_t> LevelOf(const SkiffTensor* tensor, int64_t level) {
@@ -190,8 +192,8 @@ const char* SkiffTensorName(const SkiffTensor* tensor) {
 
 int32_t SkiffTensorDataType(const SkiffTensor* tensor) {
   if (tensor == nullptr) return SKIFF_UNDEFINED;
-  return static_cast<int32_t>(tensor->value != nullptr ? tensor->value->dtype()
-                                                       : tensor->declared.GetDataType());
+  return static_cast<int32_t>(ValueOf(tensor) != nullptr ? tensor->value->dtype()
+                                                         : tensor->declared.GetDataType());
 }
 
 int64_t SkiffTensorRank(const SkiffTensor* tensor) {
@@ -212,8 +214,8 @@ int64_t SkiffTensorBytes(const SkiffTensor* tensor) {
 
 int64_t SkiffTensorLoDLevels(const SkiffTensor* tensor) {
   if (tensor == nullptr) return 0;
-  return tensor->value != nullptr ? std::ssize(tensor->value->lod())
-                                  : tensor->declared.GetLoDLevel();
+  return ValueOf(tensor) != nullptr ? std::ssize(tensor->value->lod())
+                                    : tensor->declared.GetLoDLevel();
 }
 
 const int64_t* SkiffTensorLoD(const SkiffTensor* tensor, int64_t level) {

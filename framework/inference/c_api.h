@@ -132,7 +132,8 @@ SkiffStatus* SkiffPredictorRun(SkiffPredictor* predictor);
 int32_t SkiffPredictorCancel(SkiffPredictor* predictor);
 
 /* An output always has its name. It has a value if the last run succeeded, and pointers into that
- * last until the next run. One that is itself an input changes when that is set. */
+ * last until the next run, or until memory runs out for an input. An output that is itself an input
+ * changes when that is set. */
 int64_t SkiffPredictorOutputCount(const SkiffPredictor* predictor);
 const SkiffTensor* SkiffPredictorOutput(const SkiffPredictor* predictor, int64_t index);
 
