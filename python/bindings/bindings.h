@@ -15,7 +15,11 @@ namespace skiff::python {
 
 namespace nb = nanobind;
 using nb::literals::operator""_a;
+using Path = std::filesystem::path;
 
 void BindInference(nb::module_& module);
+void BindPrograms(nb::module_& module);
+void BindRegistry(nb::module_& module);
+void BindTraining(nb::module_& module);
 
 }  // namespace skiff::python

@@ -1,15 +1,11 @@
 #include <utility>
 
-#include "arrays.h"
-#include "bindings.h"
-#include "gil.h"
 #include "interrupt.h"
+#include "programs.h"
 #include "skiff/framework/inference/predictor.h"
 
 namespace skiff::python {
 namespace {
-
-using Path = std::filesystem::path;
 
 // Python's Predictor.
 using Runner = Exclusive<Predictor>;
@@ -112,11 +108,19 @@ void BindPredictor(nb::module_& module) {
   nb::class_<Runner>(module, "Predictor")
       .def(
           "__init__",
-          [](Runner* self, Config config) {
+          [](Runner* self, const Config& config) {
             const ReleasedGil released;
             new (self) Runner(std::make_unique<Predictor>(config));
           },
           "config"_a)
+      .def(
+          "__init__",
+          [](Runner* self, Program& program, const Config& config) {
+            framework::Model model = CopyOf(program);
+            const ReleasedGil released;
+            new (self) Runner(std::make_unique<Predictor>(std::move(model), config));
+          },
+          "program"_a, "config"_a)
       .def("clone",
            [](Runner& self) {
              const ReleasedGil released;

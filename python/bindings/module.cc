@@ -38,9 +38,12 @@ void BindModule(nb::module_& module) {
       "backend"_a, "Of `gpu` or `opencl`, say. Raises Unavailable, with the reason, for none.");
   // This keeps the GIL, since nothing may walk the registry meanwhile.
   module.def(
-      "load_plugin", [](const std::filesystem::path& path) { phi::LoadPlugin(path); }, "path"_a);
+      "load_plugin", [](const Path& path) { phi::LoadPlugin(path); }, "path"_a);
 
   BindInference(module);
+  BindPrograms(module);
+  BindRegistry(module);
+  BindTraining(module);
 }
 
 }  // namespace

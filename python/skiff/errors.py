@@ -22,6 +22,10 @@ class NotFound(Error, LookupError):
     """There is no such file, variable, operator or kernel."""
 
 
+class FileNotFound(NotFound, FileNotFoundError):
+    """The path of a model or a plug-in leads nowhere."""
+
+
 class OutOfRange(Error, IndexError):
     """An index in the data lies outside its tensor."""
 

@@ -1,0 +1,3 @@
+from skiff import _core
+
+__version__ = _core.version
