@@ -11,7 +11,7 @@ from tests.support.command_test_case import DIGITS, ROOT
 (WHEEL,) = (ROOT / "dist").glob("skiff_runtime-*.whl")
 
 # What every manylinux system has.
-BASELINE = r"(ld-linux[\w-]*|lib(c|m|z|gcc_s|stdc\+\+))\.so"
+BASELINE = r"(ld-linux[\w-]*|lib(c|dl|m|pthread|rt|z|gcc_s|stdc\+\+))\.so"
 
 CLASSIFY = """
 import sys
