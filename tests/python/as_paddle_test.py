@@ -14,7 +14,8 @@ class Own:
     pass
 
 print(sys.argv, sys.path[0], __name__, __file__, __package__, __spec__ and __spec__.name)
-print(sorted(globals()), vars(__main__) is globals(), type(__loader__), type(__builtins__))
+print("numpy" in sys.modules, sorted(globals()))
+print(vars(__main__) is globals(), type(__loader__), type(__builtins__))
 atexit.register(lambda: print(sys.argv, type(pickle.loads(pickle.dumps(Own())))))
 """
 

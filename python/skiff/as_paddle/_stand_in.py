@@ -2,9 +2,6 @@
 
 import functools
 import importlib
-from collections.abc import Sequence
-from importlib.abc import Loader, MetaPathFinder
-from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
 
@@ -82,17 +79,7 @@ def _look_up(module: str, name: str) -> Any:
     return _placeholder.attribute(module, name)
 
 
-class Importer(MetaPathFinder, Loader):
-    """Makes paddle, and any module under it."""
-
-    def find_spec(
-        self, fullname: str, path: Sequence[str] | None, target: ModuleType | None = None
-    ) -> ModuleSpec | None:
-        if fullname.partition(".")[0] != "paddle":
-            return None
-        return ModuleSpec(fullname, self, origin="Skiff's stand-in", is_package=True)
-
-    def exec_module(self, module: ModuleType) -> None:
-        names = vars(module)
-        names.update(_PROVIDED.get(module.__name__, {}))
-        names["__getattr__"] = functools.partial(_look_up, module.__name__)
+def fill(module: ModuleType) -> None:
+    names = vars(module)
+    names.update(_PROVIDED.get(module.__name__, {}))
+    names["__getattr__"] = functools.partial(_look_up, module.__name__)

@@ -6,11 +6,10 @@ from pathlib import Path
 from typing import Any, NoReturn
 
 from skiff import _core, errors
+from skiff._options import StrPath
 
 from ._enums import PrecisionType
 from ._subset import SubsetOfPaddle
-
-StrPath = str | os.PathLike[str]
 
 # Clients are written for a default of one thread. They hold several predictors, each with threads
 # of its own, so on a large machine one does not take every core unasked.

@@ -4,7 +4,7 @@ from typing import Any, overload
 import numpy as np
 
 from skiff import _core, errors
-from skiff._arrays import Array, as_array
+from skiff._arrays import Array, TensorLike, as_array
 
 from ._config import Config
 from ._subset import SubsetOfPaddle
@@ -54,8 +54,8 @@ class Predictor(SubsetOfPaddle):
     @overload
     def run(self) -> None: ...
     @overload
-    def run(self, inputs: Sequence[object]) -> list[Output]: ...
-    def run(self, inputs: Sequence[object] | None = None) -> list[Output] | None:
+    def run(self, inputs: Sequence[TensorLike]) -> list[Output]: ...
+    def run(self, inputs: Sequence[TensorLike] | None = None) -> list[Output] | None:
         """On what the input handles hold; or on a list of arrays, giving a list of the outputs."""
         with self._requests.turns.take():
             if inputs is None:
@@ -81,7 +81,7 @@ class Predictor(SubsetOfPaddle):
     def clear_intermediate_tensor(self) -> None:
         """Frees nothing, for the same reason."""
 
-    def _feed(self, inputs: Sequence[object]) -> None:
+    def _feed(self, inputs: Sequence[TensorLike]) -> None:
         if not isinstance(inputs, list | tuple) or len(inputs) != len(self._inputs):
             raise errors.InvalidArgument(
                 f"run takes a list with one array for each of {self.get_input_names()}"

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 from skiff import _core, errors
-from skiff._arrays import DTYPES, Array, as_array
+from skiff._arrays import DTYPES, Array, TensorLike, as_array
 
 from ._enums import DataType
 from ._subset import SubsetOfPaddle
@@ -35,13 +35,13 @@ class Tensor(SubsetOfPaddle):
         self._ownership = Ownership(tensor.name)
         self._external: Array | None = None
 
-    def copy_from_cpu(self, data: object, /) -> None:
+    def copy_from_cpu(self, data: TensorLike, /) -> None:
         """Sets an input's shape, dtype and elements, from any array or DLPack tensor."""
         array = as_array(data)
         with self._requests.turns.take():
             self._set(array)
 
-    def share_external_data(self, data: object, /) -> None:
+    def share_external_data(self, data: TensorLike, /) -> None:
         """Each run reads the input from `data` as that then is, until it is set again."""
         array = as_array(data)
         with self._requests.turns.take():
