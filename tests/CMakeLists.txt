@@ -26,9 +26,19 @@ if(GTest_FOUND)
 
   # One binary: linking and starting many would cost more than running them.
   skiff_glob_sources(sources phi framework operators plugins)
+  # These call hidden code that has state, such as the list of passes. A copy from skiff_internals
+  # would start with that empty.
+  set(needs_state framework/io/paddle2_test.cc framework/pipeline_test.cc)
+  list(TRANSFORM needs_state PREPEND ${CMAKE_CURRENT_SOURCE_DIR}/)
+  list(REMOVE_ITEM sources ${needs_state})
   add_executable(skiff_tests support/main.cc ${sources})
   target_link_libraries(skiff_tests PRIVATE skiff_test_support skiff skiff_internals dlpack::dlpack)
   add_test(NAME unit COMMAND skiff_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+
+  add_executable(skiff_whole_tests ${needs_state})
+  target_link_libraries(skiff_whole_tests PRIVATE skiff_test_support skiff_whole GTest::gtest_main)
+  add_test(NAME unit/whole COMMAND skiff_whole_tests --gtest_brief=1
+    WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 
   # Apart from the rest, since it adds an operator to the registry.
   add_executable(op_hooks_test examples/op_hooks_test.cc)

@@ -43,7 +43,7 @@ add_executable(program_seeds EXCLUDE_FROM_ALL
   program_seeds.cc program/conversion.cc program/sample.cc)
 target_include_directories(program_seeds PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(program_seeds PRIVATE -O0 $<$<CONFIG:Sanitize>:-fno-sanitize=all>)
-target_link_libraries(program_seeds PRIVATE skiff skiff_internals absl::strings)
+target_link_libraries(program_seeds PRIVATE skiff_whole absl::strings)
 
 # Programs that are wrong on purpose, each with the words in which it must be refused.
 file(GLOB malformed CONFIGURE_DEPENDS malformed_programs/*)
