@@ -1,4 +1,7 @@
 # Programs that have Skiff as a guest. Each has a main of its own, since it sets up the process.
+if(CMAKE_CXX_FLAGS MATCHES -fsanitize=thread)
+  return()  # It lets no child start a thread.
+endif()
 find_package(gflags REQUIRED)
 protobuf_generate_cpp(schema_source schema_header framework.proto)
 set_source_files_properties(${schema_source} PROPERTIES COMPILE_OPTIONS -w)
@@ -17,7 +20,9 @@ function(skiff_add_host name arguments)
     WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 endfunction()
 
-skiff_add_host(shared "" gflags protobuf::libprotobuf)
+# A sanitizer's malloc has locks of its own, which a child may inherit from a busy thread.
+skiff_add_host(shared "$<$<CONFIG:Sanitize>:--gtest_filter=-*ThreadsThatAreBusy*>"
+  gflags protobuf::libprotobuf)
 skiff_add_host(static "--log_late;--gtest_filter=Host.*"
   :libgflags.a :libprotobuf.a z -Wl,--exclude-libs,ALL)
 

@@ -90,7 +90,6 @@ TEST(Fork, TheChildInheritsNoLockFromThreadsThatAreBusyInSkiff) {
       [] { phi::api::Call("relu", phi::api::Tensor(Iota({1000}))); },
   };
   for (const auto& use : uses) {
-    use();  // A sanitizer's own first allocations take locks that it does not guard.
     const std::jthread busy([&](const std::stop_token& stop) {
       while (!stop.stop_requested()) use();
     });
