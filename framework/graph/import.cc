@@ -34,7 +34,10 @@ class Importer {
       const VarDesc* var = program_.Block(0).FindVar(name);
       if (var == nullptr || !var->Persistable() || var->GetType() != VarType::DENSE_TENSOR)
         continue;
-      graph_->states.push_back({name, nullptr, Export(Read(name)), PlaceInScope(name)});
+      Value* last = Export(Read(name));
+      PADDLE_ENFORCE(last->is_dense(), errors::InvalidArgument("the weight %s cannot become a %s",
+                                                               name, last->meta.type()));
+      graph_->states.push_back({name, nullptr, last, PlaceInScope(name)});
     }
   }
 

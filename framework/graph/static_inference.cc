@@ -22,8 +22,6 @@ void CheckRoomFor(int64_t count, const std::vector<Scalar>& elements) {
                                             kMostAttributeElements));
 }
 
-bool IsArray(const Value* value) { return value->meta.type() == phi::TensorType::kTensorArray; }
-
 bool IsCertain(const Value* value) {
   return value->meta.rank_known() && value->meta.dtype() != DataType::UNDEFINED;
 }
@@ -97,10 +95,13 @@ void AppendElements(const phi::DenseTensor& tensor, std::vector<Scalar>* element
 
 void InferStaticMeta(const Node& node) {
   const phi::Function* infer_meta = CheckedInferMeta(*node.op);
-  Values arrays;
+  // Those that use a value rely on its type. All that read or write an array share its one value.
+  std::vector<std::pair<const Value*, phi::TensorType>> settled;
   for (Value* output : node.Writes()) {
     if (output->is_dense()) output->meta = phi::MetaTensor();
-    if (IsArray(output)) arrays.push_back(output);
+    const phi::TensorType type = output->meta.type();
+    if (output->is_used() || type == phi::TensorType::kTensorArray)
+      settled.emplace_back(output, type);
   }
   bool certain = true;
   DataType first_dtype = DataType::UNDEFINED;
@@ -122,11 +123,11 @@ void InferStaticMeta(const Node& node) {
     if (certain) PADDLE_THROW(phi::CaughtError(node.Describe(call)));
     failed = true;
   }
-  // All that read or write an array share its one value, and have kernels for that type.
-  for (const Value* array : arrays) {
-    PADDLE_ENFORCE(IsArray(array),
-                   errors::InvalidArgument("the array %s cannot become a %s\n  %s", array->name,
-                                           array->meta.type(), node.Describe(call)));
+  for (const auto& [output, type] : settled) {
+    PADDLE_ENFORCE_EQ(
+        output->meta.type(), type,
+        errors::InvalidArgument("the %s %s cannot become a %s\n  %s", type, output->name,
+                                output->meta.type(), node.Describe(call)));
   }
 
   for (size_t i = 0; i < node.outputs.size(); ++i) {
