@@ -13,7 +13,7 @@ namespace {
 // The order in which a call's arguments are evaluated differs between compilers, so no call here
 // has two arguments that each roll the dice or add to the program. Braces do fix the order.
 
-// Its declared sizes are those for the smaller input. A window that fits there fits in the larger.
+// Its declared sizes are those for the smaller image. A window that fits there fits in the larger.
 struct Image {
   std::string name;
   int grid;  // Images that share it have one batch, height and width, whatever the input's are.
@@ -203,7 +203,7 @@ class Author {
     std::ranges::copy_if(images_, std::back_inserter(alike), [&](const Image& each) {
       return each.grid == x.grid && (ChannelsOf(each) == ChannelsOf(x) || ChannelsOf(each) == 1);
     });
-    const std::string addend = alike.empty() ? x.name : dice_.OneOf(alike).name;
+    std::string addend = alike.empty() ? x.name : dice_.OneOf(alike).name;
     if (!dice_.OneIn(5)) return addend;
     return Unary("reduce_mean", addend,
                  {{"dim", Ints{dice_.OneOf<int>({0, 2, 3})}}, {"keep_dim", true}});
@@ -396,7 +396,7 @@ class Author {
 
   void PyramidSum(const Image& x, int channels) {
     const int scale = dice_.OneOf<int>({2, 2, 3, 4});
-    const Image low = Shrunk(x, most_pixels_ / (scale * scale));
+    const Image low = Shrunk(x, most_pixels_ / scale / scale);
     Image full = Finished(Enlarged(low, channels, scale));
     if (dice_.OneIn(2)) full = Excited(full);
     Finished({EitherWay("add", full.name, Upsampled(Pointwise(low, channels), scale)), full.grid});
@@ -404,7 +404,7 @@ class Author {
 
   void PyramidConcat(const Image& x, int channels) {
     const int scale = dice_.OneOf<int>({2, 4, 4, 8});
-    const Image low = Shrunk(x, most_pixels_ / (scale * scale));
+    const Image low = Shrunk(x, most_pixels_ / scale / scale);
     const Image full = Finished(Enlarged(low, Channels(), scale));
     Names parts = {Upsampled(Pointwise(low, dice_.Between(14, 20)), scale)};
     if (scale > 2 && dice_.OneIn(2)) {
