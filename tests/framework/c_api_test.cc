@@ -21,13 +21,15 @@ namespace {
 
 ::testing::AssertionResult Ok(SkiffStatus* status) { return Gives(status, SKIFF_OK); }
 
+constexpr int64_t kFloatBytes = 4;
+
 Longs DimsOf(const SkiffTensor* tensor) {
   return {SkiffTensorDims(tensor), SkiffTensorDims(tensor) + SkiffTensorRank(tensor)};
 }
 
 Floats FloatsOf(const SkiffTensor* tensor) {
   const auto* first = static_cast<const float*>(SkiffTensorData(tensor));
-  return {first, first + SkiffTensorBytes(tensor) / sizeof(float)};
+  return {first, first + SkiffTensorBytes(tensor) / kFloatBytes};
 }
 
 TestProgram Doubling() {
@@ -68,12 +70,12 @@ class CApi : public ::testing::Test {
   }
   SkiffStatus* SetX(const Longs& dims, const Floats& x, int dtype = SKIFF_FLOAT32) {
     return SkiffPredictorSetInput(predictor_, "x", dtype, dims.data(), std::ssize(dims), x.data(),
-                                  std::ssize(x) * 4);
+                                  std::ssize(x) * kFloatBytes);
   }
   SkiffStatus* SetCount(int64_t count) {
     return SkiffPredictorSetInput(predictor_, "x", SKIFF_INT64, nullptr, 0, &count, 8);
   }
-  SkiffStatus* Run() { return SkiffPredictorRun(predictor_); }
+  SkiffStatus* Predict() { return SkiffPredictorRun(predictor_); }
   const SkiffTensor* Output() { return SkiffPredictorOutput(predictor_, 0); }
 
   SkiffConfig* config_ = nullptr;
@@ -105,15 +107,15 @@ TEST_F(CApi, DescribesAModelThatItLoadsFromFiles) {
 TEST_F(CApi, RunsInputsOfAnySizeAndItsOwnOutput) {
   ASSERT_TRUE(Ok(SkiffConfigSetOptimize(config_, 0)));
   ASSERT_TRUE(Ok(Load(Doubling())));
-  ASSERT_TRUE(Ok(SetX({0, 2}, {})) && Ok(Run()));
+  ASSERT_TRUE(Ok(SetX({0, 2}, {})) && Ok(Predict()));
   EXPECT_EQ(DimsOf(Output()), (Longs{0, 2}));
-  ASSERT_TRUE(Ok(SetX({2, 2}, {1, 2, 3, 4})) && Ok(Run()));
+  ASSERT_TRUE(Ok(SetX({2, 2}, {1, 2, 3, 4})) && Ok(Predict()));
   EXPECT_EQ(FloatsOf(Output()), (Floats{2, 4, 6, 8}));
 
   ASSERT_TRUE(Ok(SkiffPredictorSetInput(predictor_, "x", SkiffTensorDataType(Output()),
                                         SkiffTensorDims(Output()), 2, SkiffTensorData(Output()),
                                         SkiffTensorBytes(Output()))));
-  ASSERT_TRUE(Ok(Run()));
+  ASSERT_TRUE(Ok(Predict()));
   EXPECT_EQ(FloatsOf(Output()), (Floats{4, 8, 12, 16}));
 }
 
@@ -125,20 +127,20 @@ TEST_F(CApi, PassesALoDWhichANewInputClears) {
                     SKIFF_PRECONDITION_NOT_MET, "before its LoD"));
   ASSERT_TRUE(Ok(SetX({3, 2}, Floats(6))));
   ASSERT_TRUE(Ok(SkiffPredictorAddInputLoD(predictor_, "x", outer.data(), 2)));
-  EXPECT_TRUE(Gives(Run(), SKIFF_INVALID_ARGUMENT, "LoD offsets"));
-  ASSERT_TRUE(Ok(SkiffPredictorAddInputLoD(predictor_, "x", inner.data(), 3)) && Ok(Run()));
+  EXPECT_TRUE(Gives(Predict(), SKIFF_INVALID_ARGUMENT, "LoD offsets"));
+  ASSERT_TRUE(Ok(SkiffPredictorAddInputLoD(predictor_, "x", inner.data(), 3)) && Ok(Predict()));
   ASSERT_EQ(SkiffTensorLoDLevels(Output()), 2);
   const int64_t* offsets = SkiffTensorLoD(Output(), 1);
   EXPECT_EQ(Longs(offsets, offsets + SkiffTensorLoDCount(Output(), 1)), inner);
   EXPECT_EQ(SkiffTensorLoD(Output(), 2), nullptr);
 
-  ASSERT_TRUE(Ok(SetX({1, 2}, {1, 2})) && Ok(Run()));
+  ASSERT_TRUE(Ok(SetX({1, 2}, {1, 2})) && Ok(Predict()));
   EXPECT_EQ(SkiffTensorLoDLevels(Output()), 0);
 }
 
 TEST_F(CApi, RefusesABadInputAndShowsNoStaleOutput) {
   ASSERT_TRUE(Ok(Load(Doubling())));
-  EXPECT_TRUE(Gives(Run(), SKIFF_PRECONDITION_NOT_MET, "x is not set"));
+  EXPECT_TRUE(Gives(Predict(), SKIFF_PRECONDITION_NOT_MET, "x is not set"));
   EXPECT_TRUE(Gives(SetX({2, 2}, {1, 2}), SKIFF_INVALID_ARGUMENT, "needs 16 bytes and not 8"));
   EXPECT_TRUE(Gives(SetX({-1, 2}, {1, 2}), SKIFF_INVALID_ARGUMENT, "cannot be float32[-1, 2]"));
   EXPECT_TRUE(Gives(SetX({int64_t{1} << 62, 4}, {}), SKIFF_INVALID_ARGUMENT, "overflows"));
@@ -148,8 +150,8 @@ TEST_F(CApi, RefusesABadInputAndShowsNoStaleOutput) {
   EXPECT_TRUE(Gives(SkiffPredictorSetInput(predictor_, "y", SKIFF_FLOAT32, nullptr, 0, "1234", 4),
                     SKIFF_NOT_FOUND, "no input y"));
 
-  ASSERT_TRUE(Ok(SetX({1, 2}, {1, 2})) && Ok(Run()) && Ok(SetX({1, 2}, {1, 2}, SKIFF_INT32)));
-  EXPECT_TRUE(Gives(Run(), SKIFF_INVALID_ARGUMENT, "must be float32"));
+  ASSERT_TRUE(Ok(SetX({1, 2}, {1, 2})) && Ok(Predict()) && Ok(SetX({1, 2}, {1, 2}, SKIFF_INT32)));
+  EXPECT_TRUE(Gives(Predict(), SKIFF_INVALID_ARGUMENT, "must be float32"));
   EXPECT_EQ(SkiffTensorData(Output()), nullptr);
   EXPECT_EQ(SkiffTensorBytes(Output()), 0);
 }
@@ -211,7 +213,7 @@ TEST_F(CApi, ACloneOutlivesItsOriginal) {
   SkiffPredictor* original = predictor_;
   ASSERT_TRUE(Ok(SkiffPredictorClone(original, &predictor_)));
   SkiffPredictorDestroy(original);
-  ASSERT_TRUE(Ok(SetX({1, 2}, {1, 2})) && Ok(Run()));
+  ASSERT_TRUE(Ok(SetX({1, 2}, {1, 2})) && Ok(Predict()));
   EXPECT_EQ(FloatsOf(Output()), (Floats{2, 4}));
 }
 
@@ -220,8 +222,8 @@ TEST_F(CApi, AnotherThreadMayCancelARunButNotChangeItsInput) {
   ASSERT_TRUE(Ok(Load(Counting())) && Ok(SetCount(kEndless)));
   EXPECT_EQ(SkiffPredictorCancel(predictor_), 0);
   auto run = std::async(std::launch::async, [&] {
-    SkiffStatus* status = Run();
-    for (; SkiffStatusCode(status) == SKIFF_PRECONDITION_NOT_MET; status = Run()) {
+    SkiffStatus* status = Predict();
+    for (; SkiffStatusCode(status) == SKIFF_PRECONDITION_NOT_MET; status = Predict()) {
       SkiffStatusDestroy(status);
     }
     return status;
@@ -232,18 +234,18 @@ TEST_F(CApi, AnotherThreadMayCancelARunButNotChangeItsInput) {
   while (SkiffPredictorCancel(predictor_) == 0) std::this_thread::yield();
   EXPECT_TRUE(Gives(run.get(), SKIFF_CANCELLED));
 
-  ASSERT_TRUE(Ok(SetCount(3)) && Ok(Run()));
+  ASSERT_TRUE(Ok(SetCount(3)) && Ok(Predict()));
   EXPECT_EQ(*static_cast<const int64_t*>(SkiffTensorData(Output())), 3);
 }
 
 TEST_F(CApi, ATimeoutEndsAnEndlessLoop) {
   // Loading has the same limit, which a busy machine may exceed.
-  for (double seconds = 0.1; predictor_ == nullptr && seconds < 100; seconds *= 4) {
+  for (const double seconds : {0.1, 1.0, 10.0}) {
     ASSERT_TRUE(Ok(SkiffConfigSetTimeout(config_, seconds)));
-    SkiffStatusDestroy(Load(Counting()));
+    if (Ok(Load(Counting()))) break;
   }
   ASSERT_TRUE(Ok(SetCount(std::numeric_limits<int64_t>::max())));
-  EXPECT_TRUE(Gives(Run(), SKIFF_EXECUTION_TIMEOUT));
+  EXPECT_TRUE(Gives(Predict(), SKIFF_EXECUTION_TIMEOUT));
 }
 
 TEST_F(CApi, AMemoryLimitRefusesALargeModel) {
