@@ -77,7 +77,7 @@ def load(
     cores = _core.default_threads()
     threads = min(threads or max(cores // (concurrency or 1), 1), cores)
     config = make_config(threads, device, optimize, timeout)
-    config.set_memory_limit(memory_limit or 0)
+    config.set_memory_limit(int(memory_limit or 0))
     for name in list_of(fetch):
         config.add_fetch(name)
     if isinstance(path, Program):
