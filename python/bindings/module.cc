@@ -12,7 +12,7 @@ void TranslateError(const std::exception_ptr& thrown, void* errors) {
   try {
     std::rethrow_exception(thrown);
   } catch (const phi::EnforceNotMet& error) {
-    const std::string_view message = error.message();
+    const std::string message(error.message());
     // A message quotes names from the model, and has to be printable whatever their bytes.
     const nb::object text =
         nb::steal(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));

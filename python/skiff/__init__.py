@@ -7,6 +7,8 @@ from skiff import errors
 from skiff.errors import Error
 
 if TYPE_CHECKING:
+    from skiff import as_paddle as as_paddle
+    from skiff import inference as inference
     from skiff._arrays import LoDArray
     from skiff._builder import ProgramBuilder
     from skiff._inputs import Variable
