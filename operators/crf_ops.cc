@@ -1,5 +1,6 @@
 // Decoding of linear-chain conditional random fields.
 #include "skiff/operators/common.h"
+#include "skiff/operators/flops.h"
 
 namespace skiff::operators {
 namespace {
@@ -17,6 +18,9 @@ class CrfDecodingOpMaker : public OpProtoAndCheckerMaker {
         "Finds the tags with the highest total score in each sequence. With Label, it gives 1 "
         "where "
         "they are right and 0 elsewhere.");
+    CountsFlops([](const OperatorContext& ctx) {
+      return ProductFlops(ctx.Input("Emission"), ctx.Input("Transition").dims()[1]);
+    });
     AddPirForm("crf_decoding");
   }
 };

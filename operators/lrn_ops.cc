@@ -1,4 +1,5 @@
 #include "skiff/operators/common.h"
+#include "skiff/operators/flops.h"
 
 namespace skiff::operators {
 namespace {
@@ -16,6 +17,9 @@ class LrnOpMaker : public OpProtoAndCheckerMaker {
     AddComment(
         "Local response normalisation: Out = X / (k + alpha * sum) ^ beta, where sum is that of "
         "the squares of X in a window of channels around each one.");
+    CountsFlops([](const OperatorContext& ctx) {
+      return 2.0 * ctx.Attr<int>("n") * Elements(ctx.Input("X"));
+    });
     AddPirForm("lrn");
   }
 };

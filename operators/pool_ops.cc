@@ -8,7 +8,7 @@ namespace {
 double PoolFlops(const OperatorContext& ctx) {
   if (ctx.Attr<bool>("global_pooling") || ctx.Attr<bool>("adaptive"))
     return Elements(ctx.Input("X"));
-  double flops = Elements(ctx.Output("Out"));
+  double flops = Elements(ctx.Type().ends_with("_grad") ? ctx.Input("Out") : ctx.Output("Out"));
   for (int64_t size : ctx.Attr<IntArray>("ksize")) flops *= static_cast<double>(size);
   return flops;
 }
@@ -72,6 +72,7 @@ class PoolGradOpMaker : public GradOpProtoMaker {
     AddForward("Out");
     AddOutputGrad("Out");
     AddInputGrad("X");
+    CountsFlops(PoolFlops);
   }
 };
 

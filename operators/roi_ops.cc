@@ -1,5 +1,8 @@
 // The middle of a two-stage detector: regions are proposed, assigned to levels, and pooled.
+#include <algorithm>
+
 #include "skiff/operators/common.h"
+#include "skiff/operators/flops.h"
 
 namespace skiff::operators {
 namespace {
@@ -73,6 +76,12 @@ class RoiAlignOpMaker : public OpProtoAndCheckerMaker {
     AddComment(
         "Cuts each region into bins, and averages a grid of bilinear samples in each. Samples more "
         "than a pixel outside X are 0. A bin with no samples, or no finite position, is NaN.");
+    // At most, since the regions' sizes are data.
+    CountsFlops([](const OperatorContext& ctx) {
+      const double samples = std::max(ctx.Attr<int>("sampling_ratio"), 1);
+      return 2 * static_cast<double>(ctx.Input("ROIs").dims()[0]) * Elements(ctx.Input("X"), 1) +
+             8 * samples * Elements(ctx.Output("Out"));
+    });
     AddPirForm("roi_align");
   }
 };

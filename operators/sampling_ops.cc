@@ -1,4 +1,5 @@
 // Operators that read images at positions that are themselves data.
+#include "skiff/operators/flops.h"
 #include "skiff/operators/window_op_maker.h"
 #include "skiff/phi/infermeta/sampling.h"
 
@@ -70,6 +71,7 @@ class DeformableConvOpMaker : public WindowOpMaker {
     AddAttr<int>("im2col_step", "Has no effect on the result.").SetDefault(64).AsUnused();
     AddOutput("Output", "[N, M, windows...].");
     AddComment("conv2d, with each tap of each window moved by an offset and read bilinearly.");
+    CountsFlops(ConvFlops);
     SetKernel("deformable_conv");
     if (type() == "deformable_conv") {
       // Paddle 2 has a separate operator for the case without a mask.

@@ -66,6 +66,8 @@ endif()
 
 add_subdirectory(fuzz)
 
+add_subdirectory(soak)
+
 add_executable(gradients training/gradients.cc)
 target_link_libraries(gradients PRIVATE skiff)
 

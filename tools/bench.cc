@@ -116,7 +116,7 @@ const CommandRegistrar kRegistrar({
     .summary = "Time a model on random inputs, feeding and fetching included.",
     .example = "ocr_det --shape x=1x3x640x640 --threads 1",
     .flags = {kShape, kThreads, kSeconds, kNoOptimize, kDevice, kNoFallback, kPipeline, kJson,
-              kCommTimeout, kRing},
+              kMemoryLimit, kTimeLimit, kCommTimeout, kRing},
     .run = Bench,
 });
 

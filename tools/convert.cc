@@ -1,7 +1,7 @@
 #include <cstdlib>
 
 #include "skiff/framework/io/model.h"
-#include "tools/command.h"
+#include "tools/model_flags.h"
 
 namespace skiff::tools {
 namespace {
@@ -14,7 +14,7 @@ constexpr Flag kText = {
 int Convert(const Arguments& arguments) {
   using framework::ProgramFormat;
   const std::string& folder = arguments.Value(kOutputDir);
-  const framework::Model model = framework::LoadModel(arguments.operand);
+  const framework::Model model = LoadWithinLimits(arguments.operand, arguments);
   framework::SaveModel(model.program, model.parameters, folder,
                        arguments.Has(kText) ? ProgramFormat::kText : ProgramFormat::kBinary);
   PrintLine("Wrote the model to %s", folder);
@@ -26,7 +26,7 @@ const CommandRegistrar kRegistrar({
     .operand = "MODEL",
     .summary = "Rewrite a model of any format, Paddle 3's too, as files that Paddle 2.6 runs.",
     .example = "ocr_det --output-dir ocr_det_paddle2",
-    .flags = {kOutputDir, kText},
+    .flags = {kOutputDir, kText, kMemoryLimit, kTimeLimit},
     .run = Convert,
 });
 

@@ -98,7 +98,7 @@ void PrintExplanations(const std::vector<StepInfo>& steps) {
 }
 
 void Draw(const Arguments& arguments) {
-  framework::Model model = framework::LoadModel(arguments.operand);
+  framework::Model model = LoadWithinLimits(arguments.operand, arguments);
   const bool as_written = arguments.Has(kNoOptimize) && !arguments.Has(kDevice);
   SaveDrawing(as_written ? DrawProgram(model.program)
                          : DrawPlan(std::move(model), MakeConfig(arguments).prepare_options()),
@@ -117,7 +117,7 @@ int Inspect(const Arguments& arguments) {
     PADDLE_ENFORCE(!arguments.Has(flag),
                    errors::InvalidArgument("--%s needs --plan or --graph", flag.name));
   }
-  const framework::Model model = framework::LoadModel(arguments.operand);
+  const framework::Model model = LoadWithinLimits(arguments.operand, arguments);
   PrintVariables("Inputs", model.program.GetFeedTargetNames(), model.program);
   PrintVariables("Outputs", model.program.GetFetchTargetNames(), model.program);
   PrintOperatorCounts(model.program);
@@ -133,7 +133,7 @@ const CommandRegistrar kRegistrar({
     .operand = "MODEL",
     .summary = "Show a model's inputs, outputs, operators and weights, and what Skiff lacks.",
     .example = "ocr_det",
-    .flags = {kPlan, kGraph, kNoOptimize, kDevice, kNoFallback},
+    .flags = {kPlan, kGraph, kNoOptimize, kDevice, kNoFallback, kMemoryLimit, kTimeLimit},
     .run = Inspect,
 });
 

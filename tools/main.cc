@@ -9,7 +9,9 @@
 #include "skiff/phi/backends/plugin.h"
 #include "skiff/phi/common/printable.h"
 #include "skiff/phi/common/version.h"
+#include "skiff/phi/core/scoped_limits.h"
 #include "skiff/phi/distributed/launch.h"
+#include "tools/model_flags.h"
 #include "tools/ranks.h"
 
 namespace skiff::tools {
@@ -49,6 +51,8 @@ int Run(const Command& command, const Arguments& arguments) {
   });
   if (joins) JoinRanks(arguments);
   for (const std::string& file : arguments.Values(kPlugin)) phi::LoadPlugin(file);
+  // For what the command holds itself, such as inputs. A predictor has an account of its own.
+  const phi::ScopedLimits limits(MemoryLimit(arguments), /*timeout=*/0);
   const int status = command.run(arguments);
   std::fflush(stdout);
   if (status == EXIT_SUCCESS) {
@@ -96,7 +100,7 @@ int main(int argc, char** argv) {
     const bool is_written = std::fflush(stdout) == 0 && std::ferror(stdout) == 0;
     return is_written ? status : Refuse("cannot write to standard output");
   } catch (const std::bad_alloc&) {
-    return Refuse("out of memory");
+    return Refuse("(ResourceExhausted) out of memory");
   } catch (const std::exception& error) {
     return Refuse(error.what());
   } catch (...) {

@@ -1,8 +1,11 @@
 #include "tools/model_flags.h"
 
 #include <algorithm>
+#include <cmath>
 
+#include "absl/strings/ascii.h"
 #include "skiff/framework/io/npy.h"
+#include "skiff/phi/core/scoped_limits.h"
 
 namespace skiff::tools {
 namespace {
@@ -44,7 +47,30 @@ Config MakeConfig(const Arguments& arguments) {
   if (arguments.Has(kDevice)) config.SetPlace(phi::ParsePlace(arguments.Value(kDevice)));
   config.SwitchFallback(!arguments.Has(kNoFallback));
   config.EnableCheckNan(arguments.Has(kCheckNan));
+  config.SetMemoryLimit(MemoryLimit(arguments));
+  config.SetTimeout(arguments.Amount(kTimeLimit, 0));
   return config;
+}
+
+size_t MemoryLimit(const Arguments& arguments) {
+  if (!arguments.Has(kMemoryLimit)) return 0;
+  const std::string text = absl::AsciiStrToUpper(arguments.Value(kMemoryLimit));
+  std::string_view number = text;
+  if (number.ends_with('B')) number.remove_suffix(number.ends_with("IB") ? 2 : 1);
+  const size_t unit = number.empty() ? number.npos : std::string_view("KMGT").find(number.back());
+  if (unit != number.npos) number.remove_suffix(1);
+  const double bytes = std::ldexp(ParseNonNegative<double>(number).value_or(-1),
+                                  unit == number.npos ? 0 : 10 * static_cast<int>(unit + 1));
+  PADDLE_ENFORCE(
+      bytes >= 0 && bytes < 0x1p63,
+      errors::InvalidArgument("--%s takes bytes, or a size such as 512M or 1.5G, not '%s'",
+                              kMemoryLimit.name, arguments.Value(kMemoryLimit)));
+  return static_cast<size_t>(std::ceil(bytes));
+}
+
+framework::Model LoadWithinLimits(const std::string& path, const Arguments& arguments) {
+  const phi::ScopedLimits limits(MemoryLimit(arguments), arguments.Amount(kTimeLimit, 0));
+  return framework::LoadModel(path);
 }
 
 InputDescs InputsOf(const Predictor& predictor) {

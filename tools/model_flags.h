@@ -3,6 +3,7 @@
 
 #include "skiff/framework/executor/executor.h"
 #include "skiff/framework/inference/predictor.h"
+#include "skiff/framework/io/model.h"
 #include "tools/command.h"
 
 namespace skiff::tools {
@@ -15,6 +16,11 @@ inline constexpr Flag kNoOptimize = {"no-optimize", nullptr, "Run every operator
 inline constexpr Flag kCheckNan = {"check-nan", nullptr,
                                    "Stop at the first operator that makes a NaN or an infinity."};
 
+inline constexpr Flag kMemoryLimit = {"memory-limit", "SIZE",
+                                      "Fail before the model takes more than this: 512M, 1G."};
+inline constexpr Flag kTimeLimit = {"timeout", "SECONDS",
+                                    "Fail if loading, or any one run, takes longer."};
+
 inline constexpr Flag kDevice = {"device", "NAME[:N]",
                                  "Run on a device: opencl, gpu:0. Default: cpu."};
 inline constexpr Flag kNoFallback = {"no-fallback", nullptr,
@@ -25,6 +31,10 @@ inline constexpr Flag kPipeline = {"pipeline", nullptr,
 
 // From the operand and those of the flags above that the command has.
 Config MakeConfig(const Arguments& arguments);
+// In bytes. 0 if there is none.
+size_t MemoryLimit(const Arguments& arguments);
+// Within kMemoryLimit and kTimeLimit.
+framework::Model LoadWithinLimits(const std::string& path, const Arguments& arguments);
 
 using InputDescs = std::vector<framework::VarDesc>;
 InputDescs InputsOf(const Predictor& predictor);

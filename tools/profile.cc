@@ -213,7 +213,7 @@ const CommandRegistrar kRegistrar({
     .summary = "Show where a run's time goes, by operator and by step.",
     .example = "ocr_det --shape x=1x3x640x640 --threads 1 --trace det.json",
     .flags = {kShape, kInput, kLod, kThreads, kSeconds, kNoOptimize, kDevice, kNoFallback, kAll,
-              kTrace, kCommTimeout, kRing},
+              kTrace, kMemoryLimit, kTimeLimit, kCommTimeout, kRing},
     .run = RunProfile,
 });
 

@@ -129,7 +129,7 @@ const CommandRegistrar kRegistrar({
     .summary = "Run a model, given as a folder or a program file, on .npy files.",
     .example = "ocr_det --input x=page.npy --output-dir out",
     .flags = {kInput, kLod, kOutputDir, kFetch, kCheckNan, kThreads, kNoOptimize, kDevice,
-              kNoFallback, kPipeline, kCommTimeout, kRing},
+              kNoFallback, kPipeline, kMemoryLimit, kTimeLimit, kCommTimeout, kRing},
     .run = Run,
 });
 

@@ -132,19 +132,20 @@ framework::Model LoadUnlessOverwritten(const Arguments& arguments) {
                    errors::InvalidArgument(
                        "the trained model would replace %s: choose another --output-dir", source));
   }
-  return framework::LoadModel(program);
+  return LoadWithinLimits(program, arguments);
 }
 
 }  // namespace
 
 std::vector<Flag> TrainFlags() {
-  return {kLoss,      kLabel,        kSamples,    kBatchSize,  kEpochs,
-          kOutputDir, kShuffle,      kSeed,       kResume,     kCheckpointEvery,
-          kOptimizer, kLearningRate, kSchedule,   kWarmup,     kWeightDecay,
-          kClipNorm,  kMomentum,     kNesterov,   kBeta1,      kBeta2,
-          kEpsilon,   kLazy,         kFreeze,     kMode,       kFetch,
-          kRecompute, kKeep,         kOffload,    kThreads,    kNoOptimize,
-          kCheckNan,  kDevice,       kNoFallback, kCommTimeout};
+  return {kLoss,       kLabel,        kSamples,    kBatchSize,   kEpochs,
+          kOutputDir,  kShuffle,      kSeed,       kResume,      kCheckpointEvery,
+          kOptimizer,  kLearningRate, kSchedule,   kWarmup,      kWeightDecay,
+          kClipNorm,   kMomentum,     kNesterov,   kBeta1,       kBeta2,
+          kEpsilon,    kLazy,         kFreeze,     kMode,        kFetch,
+          kRecompute,  kKeep,         kOffload,    kThreads,     kNoOptimize,
+          kCheckNan,   kDevice,       kNoFallback, kMemoryLimit, kTimeLimit,
+          kCommTimeout};
 }
 
 Course::Course(const Arguments& arguments)

@@ -34,7 +34,7 @@ int Verify(const Arguments& arguments) {
   config.SwitchIrOptim(false);
   const framework::FeedMap feeds = ReadInputs(arguments, InputsOf(Predictor(config)));
   const auto [compared, divergence] = framework::VerifyOptimization(
-      [&] { return framework::LoadModel(arguments.operand); }, config, feeds, tolerance);
+      [&] { return LoadWithinLimits(arguments.operand, arguments); }, config, feeds, tolerance);
   if (divergence) {
     PrintLine("The optimized and unoptimized runs part.");
     PrintTable({{"first tensor:", DescribeTensor(*divergence)},
@@ -52,7 +52,7 @@ const CommandRegistrar kRegistrar({
     .operand = "MODEL",
     .summary = "Run with passes on and off, and name the tensor and the pass at which they part.",
     .example = "ocr_det --input x=page.npy",
-    .flags = {kInput, kLod, kThreads, kTolerance},
+    .flags = {kInput, kLod, kThreads, kTolerance, kMemoryLimit, kTimeLimit},
     .run = Verify,
 });
 

@@ -3,6 +3,7 @@
 #include <exception>
 #include <memory>
 #include <queue>
+#include <system_error>
 
 #include "skiff/framework/executor/step.h"
 #include "skiff/phi/backends/cpu/denormals.h"
@@ -25,6 +26,7 @@ struct ActorSystem::Round {
   bool all_on_caller;
   bool is_nested;
   std::vector<size_t> signals_received;
+  const phi::Budget* budget = phi::Budget::Current();
   // For each lane, the earliest in the plan first.
   std::array<std::priority_queue<int, std::vector<int>, std::greater<>>, kLanes> ready = {};
   int under_way = 0;  // Ready, or at work.
@@ -61,9 +63,12 @@ void ActorSystem::StartThreads(const std::vector<Region>& regions) {
     std::thread& thread = threads_[static_cast<int>(region.lane)];
     const bool is_needed =
         workspace_->is_watched() ? region.lane == Lane::kSend : region.lane != Lane::kHost;
-    if (is_needed && !thread.joinable()) {
+    if (!is_needed || thread.joinable()) continue;
+    try {
       const phi::ScopedBlockSignals block;
       thread = std::thread(&ActorSystem::Serve, this, region.lane);
+    } catch (const std::system_error& error) {
+      PADDLE_THROW(errors::ResourceExhausted("cannot start a thread: %s", error.what()));
     }
   }
 }
@@ -135,6 +140,7 @@ void ActorSystem::DrainOutbox(Lock& lock) {
   is_draining_ = true;
   stop_draining_ = has_failed_.load();
   std::exception_ptr failure;
+  const phi::ScopedBudget budget(round_->budget);
   lock.unlock();
   try {
     outbox_.Drain(0, &stop_draining_);
@@ -156,12 +162,18 @@ void ActorSystem::Fail(Round& round, std::exception_ptr error) {
 
 void ActorSystem::Work(const Round& round, int position) {
   const Region& region = round.regions[position];
+  const phi::ScopedBudget budget(round.budget);
   std::optional<phi::ActorScope> scope;
   // A loop writes its variables again while what it has sent may still be on its way.
   if (IsCommLane(region.lane)) {
     scope.emplace(has_failed_, outbox_, /*copies=*/round.is_nested, region.steps[0].node->type());
   }
-  RunToEnd(workspace_->dev_ctx(region), [&] { round.fire(position); });
+  try {
+    RunToEnd(workspace_->dev_ctx(region), [&] { round.fire(position); });
+  } catch (phi::EnforceNotMet& error) {
+    error.AddContext("in " + DescribeActor(region));
+    throw;
+  }
 }
 
 void ActorSystem::FireNext(Lane lane, Lock& lock) {
@@ -176,9 +188,6 @@ void ActorSystem::FireNext(Lane lane, Lock& lock) {
     lock.unlock();
     try {
       Work(round, position);
-    } catch (phi::EnforceNotMet& error) {
-      error.AddContext("in " + DescribeActor(region));
-      failure = std::current_exception();
     } catch (...) {
       failure = std::current_exception();
     }
@@ -192,7 +201,11 @@ void ActorSystem::FireNext(Lane lane, Lock& lock) {
 
 void ActorSystem::MakeReady(int position) {
   const int lane = round_->all_on_caller ? kHost : static_cast<int>(round_->regions[position].lane);
-  round_->ready[lane].push(position);
+  try {
+    round_->ready[lane].push(position);
+  } catch (const std::bad_alloc&) {
+    return Fail(*round_, std::current_exception());
+  }
   ++round_->under_way;
   if (lane == kSend) stop_draining_ = true;
 }

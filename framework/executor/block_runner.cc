@@ -47,6 +47,7 @@ class BlockRunner::ControlFlow final : public BlockContext {
     phi::Copy(workspace_->dev_ctx(to->place.is_host() ? Lane::kHost : Lane::kDevice),
               from != nullptr ? *workspace_->Dense(from) : unset, to->place,
               /*blocking=*/true, workspace_->Dense(to));
+    workspace_->ClaimLists(to);
   }
 
   const Node& node_;

@@ -28,6 +28,8 @@ class ExecutorPrepareContext {
   // From here on, random operators that have no seed of their own depend on this one alone.
   void SetSeed(uint64_t seed);
   void SetProfiler(Profiler profiler);
+  // From any thread; as Predictor::Cancel. Variables that the run writes may be half updated.
+  bool Cancel();
 
  private:
   friend class Executor;

@@ -14,6 +14,7 @@ class Schedule {
     for (const Region& region : plan.regions) {
       for (const PlannedStep& step : region.steps) {
         positions_.emplace(step.node, Position{region.lane, positions_.size()});
+        for (const Value* value : step.node->ElementReads()) ++reads_[{step.node, value}];
       }
     }
   }
@@ -21,13 +22,23 @@ class Schedule {
   bool Has(const Node* node) const { return positions_.contains(node); }
 
   // Whether all reads of the value's memory have ended when `writer` starts, but for its own one.
-  bool IsFreeFor(const Value& value, const Node& writer) const {
-    return value.exports == 0 && std::ranges::all_of(value.readers, [&](const Node* reader) {
-             const auto reads = std::ranges::count(reader->ElementReads(), &value);
-             if (reader == &writer) return reads == 1 && value.producer == nullptr;
-             return reads == 0 ||
-                    (EndsBefore(*reader, writer) && ViewsAreFree(*reader, value, writer));
-           });
+  bool IsFreeFor(const Value& state, const Node& writer) const {
+    // Views of it count too, and their chain may be as long as the program.
+    for (std::vector<const Value*> pending = {&state}; !pending.empty();) {
+      const Value& value = *pending.back();
+      pending.pop_back();
+      if (value.exports != 0) return false;
+      for (const Node* reader : value.readers) {
+        const auto reads = CountElementReads(*reader, value);
+        if (reader == &writer) {
+          if (reads != 1 || value.producer != nullptr) return false;
+        } else if (reads != 0) {
+          if (!EndsBefore(*reader, writer)) return false;
+          AppendViews(*reader, value, &pending);
+        }
+      }
+    }
+    return true;
   }
 
  private:
@@ -42,18 +53,23 @@ class Schedule {
            positions_.at(&first).index < positions_.at(&second).index;
   }
 
-  bool ViewsAreFree(const Node& reader, const Value& value, const Node& writer) const {
+  int64_t CountElementReads(const Node& reader, const Value& value) const {
+    if (!Has(&reader)) return std::ranges::count(reader.ElementReads(), &value);
+    const auto found = reads_.find({&reader, &value});
+    return found != reads_.end() ? found->second : 0;
+  }
+
+  static void AppendViews(const Node& reader, const Value& value,
+                          std::vector<const Value*>* views) {
     for (size_t i = 0; i < reader.outputs.size(); ++i) {
       const std::string& viewed = reader.proto().outputs[i].view_of;
       if (viewed.empty() || reader.Input(viewed) != &value) continue;
-      for (const Value* view : reader.outputs[i]) {
-        if (!IsFreeFor(*view, writer)) return false;
-      }
+      views->insert(views->end(), reader.outputs[i].begin(), reader.outputs[i].end());
     }
-    return true;
   }
 
   absl::flat_hash_map<const Node*, Position> positions_;
+  absl::flat_hash_map<std::pair<const Node*, const Value*>, int> reads_;  // Of elements.
 };
 
 // The input that the value may be written over, or null.

@@ -7,7 +7,10 @@
 #include "skiff/framework/executor/region_cutter.h"
 #include "skiff/framework/passes/kernel_selector.h"
 #include "skiff/framework/passes/pass.h"
+#include "skiff/framework/program/limits.h"
 #include "skiff/phi/common/float_mode.h"
+#include "skiff/phi/core/budget.h"
+#include "skiff/phi/core/memory_account.h"
 #include "skiff/phi/distributed/job.h"
 
 namespace skiff::framework {
@@ -36,11 +39,49 @@ void VisitRegions(const std::vector<Region>& regions, int depth, const StepVisit
   }
 }
 
+// They were read under another budget or none. From here they count until a pass lets go of them.
+void ClaimWeights(Graph* graph) {
+  Values values = graph->fetches;
+  for (const Node* node : graph->Nodes()) {
+    for (Value* value : node->Reads()) values.push_back(value);
+  }
+  std::vector<bool> seen(graph->num_values());
+  for (Value* value : values) {
+    if (!value->is_constant() || seen[value->id]) continue;
+    seen[value->id] = true;
+    phi::ClaimWith(phi::MemoryClaim(value->constant.nbytes(), phi::MemoryClaim::Kind::kLimitOnly),
+                   &value->constant);
+  }
+}
+
+// About what the graph and one runner take for so many, beside their tensors' elements.
+size_t Bookkeeping(size_t nodes, size_t values) { return 2048 * nodes + 1024 * values; }
+
+void Optimize(const PrepareOptions& options, const GraphEdit& finish, Plan* plan) {
+  PrepareOptions for_passes = options;
+  // An operator that ran now could not be caught making a NaN.
+  if (options.check_nan) for_passes.skipped_passes.emplace_back("fold_constants");
+  RunPasses(for_passes, &plan->graph);
+  plan->choices = KernelSelector(&plan->graph, options.preferred_layout).SelectAll();
+  if (finish) finish(&plan->graph);
+  CutIntoRegions(plan);
+  FindInPlaceStates(plan);
+}
+
 }  // namespace
 
 std::shared_ptr<const Plan> Prepare(const ProgramDesc& program, Scope* scope,
                                     const ImportOptions& import, const PrepareOptions& options) {
-  return PrepareGraph([&](Graph* graph) { ImportProgram(program, scope, import, graph); }, options);
+  return PrepareGraph([&](Graph* graph) { ImportWithinLimits(program, scope, import, graph); },
+                      options);
+}
+
+void ImportWithinLimits(const ProgramDesc& program, Scope* scope, const ImportOptions& import,
+                        Graph* graph) {
+  const ProgramSize size = MeasureProgram(program);
+  size.CheckLimits();
+  phi::CheckRoomFor(Bookkeeping(size.operators, size.variables), 1);
+  ImportProgram(program, scope, import, graph);
 }
 
 std::shared_ptr<Plan> PrepareGraph(const GraphEdit& build, const PrepareOptions& options,
@@ -52,17 +93,21 @@ std::shared_ptr<Plan> PrepareGraph(const GraphEdit& build, const PrepareOptions&
   auto plan = std::make_shared<Plan>();
   plan->graph.device = options.place;
   plan->graph.may_fall_back = options.fallback;
-  build(&plan->graph);
   plan->check_nan = options.check_nan;
+  plan->memory_limit = options.memory_limit;
   plan->timeout = options.timeout;
-  PrepareOptions for_passes = options;
-  // An operator that ran now could not be caught making a NaN.
-  if (options.check_nan) for_passes.skipped_passes.emplace_back("fold_constants");
-  RunPasses(for_passes, &plan->graph);
-  plan->choices = KernelSelector(&plan->graph, options.preferred_layout).SelectAll();
-  if (finish) finish(&plan->graph);
-  CutIntoRegions(plan.get());
-  FindInPlaceStates(plan.get());
+  phi::TranslateOutOfMemory([&] {
+    Graph& graph = plan->graph;
+    const phi::ScopedLimits building(options.memory_limit, options.timeout);
+    build(&graph);
+    // A new account, so that weights count once, whether or not `build` has read them.
+    const phi::ScopedLimits optimizing(options.memory_limit, options.timeout);
+    const phi::MemoryClaim bookkeeping(Bookkeeping(graph.Nodes().size(), graph.num_values()),
+                                       phi::MemoryClaim::Kind::kLimitOnly);
+    if (options.memory_limit != 0) ClaimWeights(&graph);
+    Optimize(options, finish, plan.get());
+    if (options.memory_limit != 0) plan->bytes_held = phi::Budget::Current()->account()->held();
+  });
   // Now, and not on a lane's thread: how many threads a runner gets depends on the other ranks.
   if (std::ranges::any_of(plan->graph.Nodes(), Communicates)) phi::Job::Instance().JoinIfLaunched();
   return plan;

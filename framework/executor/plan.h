@@ -25,7 +25,9 @@ struct Plan {
   // Whether any region is off the host's lane. They then run as actors.
   bool spans_places = false;
   bool check_nan = false;
+  size_t memory_limit = 0;
   double timeout = 0;
+  size_t bytes_held = 0;  // By the plan, weights and all. Counted only if there is a limit.
   std::vector<KernelChoice> choices;
   // Off where an earlier part of the same program has computed them, whose ranks may be unknown.
   bool checks_feeds = true;
@@ -38,6 +40,9 @@ std::shared_ptr<const Plan> Prepare(const ProgramDesc& program, Scope* scope,
 using GraphEdit = std::function<void(Graph*)>;
 std::shared_ptr<Plan> PrepareGraph(const GraphEdit& build, const PrepareOptions& options,
                                    const GraphEdit& finish = {});
+// ImportProgram, unless the program is too large for the stated limits or for this thread's budget.
+void ImportWithinLimits(const ProgramDesc& program, Scope* scope, const ImportOptions& import,
+                        Graph* graph);
 
 // In the order that numbers them: the steps of a block follow the operator that owns it.
 using StepVisitor = std::function<void(const Node& node, const Region& region, int depth)>;

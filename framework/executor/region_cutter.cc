@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/container/flat_hash_set.h"
 #include "skiff/framework/graph/shape_arithmetic.h"
+#include "skiff/phi/core/budget.h"
 
 namespace skiff::framework {
 namespace {
@@ -72,7 +73,11 @@ class RegionCutter {
 
   std::vector<Region> Cut(const Block& block) && {
     AssignLanes(block);
-    for (const Node& node : block.nodes) node.body ? AddControlFlow(node) : AddStep(node);
+    for (const Node& node : block.nodes) {
+      phi::CheckInterruption();
+      node.body ? AddControlFlow(node) : AddStep(node);
+      for (const Value* value : node.ElementReads()) element_reads_.emplace(&node, value);
+    }
     for (int position = 0; position < std::ssize(regions_); ++position) {
       FindInputs(&regions_[position]);
       FindLifetimes(position);
@@ -130,9 +135,10 @@ class RegionCutter {
   }
 
   void Await(int source) {
-    std::vector<int>& awaits = regions_.back().awaits;
-    if (source != kNone && std::ranges::count(awaits, source) == 0) awaits.push_back(source);
-    awaited_.emplace(regions_.back().lane, source);
+    Region& region = regions_.back();
+    int& latest = awaited_.try_emplace({region.lane, source}, kNone).first->second;
+    if (source != kNone && latest != region.id) region.awaits.push_back(source);
+    latest = region.id;
   }
 
   // All regions but copies keep the program's order within their lane, as arrays, messages and
@@ -214,11 +220,14 @@ class RegionCutter {
   void FindLifetimes(int position) {
     for (const PlannedStep& step : regions_[position].steps) {
       if (step.at_reshape) continue;
-      for (const Value* value : step.node->Writes()) FindLifetime(*step.node, value, position);
+      const Node& node = *step.node;
+      const bool may_use_arena =
+          !node.IsCopy() && !IsCommLane(regions_[position].lane) && !node.HasDataDependentShape();
+      for (const Value* value : node.Writes()) FindLifetime(node, value, position, may_use_arena);
     }
   }
 
-  void FindLifetime(const Node& producer, const Value* value, int position) {
+  void FindLifetime(const Node& producer, const Value* value, int position, bool may_use_arena) {
     if (value->exports > 0) return;
     int last = positions_.at(&producer).step;
     absl::flat_hash_set<int> other_regions;
@@ -226,13 +235,11 @@ class RegionCutter {
       const auto found = positions_.find(reader);
       if (found == positions_.end()) return;  // An inner block reads it, any number of times.
       // Metadata outlasts the memory.
-      if (std::ranges::count(reader->ElementReads(), value) == 0) continue;
+      if (!element_reads_.contains({reader, value})) continue;
       if (found->second.region != position) other_regions.insert(found->second.region);
       last = std::max(last, found->second.step);
     }
-    const bool suits_arena = value->is_dense() && value->place == producer.place &&
-                             !producer.IsCopy() && !IsCommLane(regions_[position].lane) &&
-                             !producer.HasDataDependentShape() &&
+    const bool suits_arena = may_use_arena && value->is_dense() && value->place == producer.place &&
                              value->meta.layout() != phi::DataLayout::PACKED;
     if (suits_arena && other_regions.empty()) {
       plan_->last_use[value->id] = last;
@@ -248,8 +255,10 @@ class RegionCutter {
   std::vector<Region> regions_;
   absl::flat_hash_map<const Node*, Position> positions_;
   std::array<Latest, kLanes> latest_;
-  // What some region of a lane awaits has ended before its later ones start too.
-  absl::flat_hash_set<std::pair<Lane, int>> awaited_;
+  // What some region of a lane awaits has ended before its later ones start too. With each is the
+  // last region to await it.
+  absl::flat_hash_map<std::pair<Lane, int>, int> awaited_;
+  absl::flat_hash_set<std::pair<const Node*, const Value*>> element_reads_;
   int barrier_ = kNone;  // The latest control flow.
   // The program's latest copies off the device, which all follow one region of it...
   std::vector<int> leaving_;

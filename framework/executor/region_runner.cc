@@ -36,6 +36,7 @@ void RegionRunner::Run() {
   for (const Step* step : to_run_) {
     const RedZones red_zones(*step, arena_);
     step->Run(dev_ctx_);
+    if (step->sizes_outputs()) workspace_->ClaimLists(step->node());
   }
 }
 
@@ -59,6 +60,7 @@ void RegionRunner::Reshape() {
     Step& step = steps_[i];
     const bool at_reshape = region_.steps[i].at_reshape;
     step.Reshape(at_reshape ? host : dev_ctx_);
+    workspace_->ClaimLists(step.node());
     if (!at_reshape) continue;
     for (const Value* output : step.node().Writes()) host.Alloc(workspace_->Dense(output));
     if (step.has_work()) step.Run(host);
@@ -104,6 +106,7 @@ void RegionRunner::RunWatched() {
     if (workspace_->plan().check_nan) nan_check.emplace(step, dev_ctx_);
     if (next != to_run_.end() && *next == &step) {
       timer != nullptr ? timer->Run(step, dev_ctx_) : step.Run(dev_ctx_);
+      workspace_->ClaimLists(step.node());
       ++next;
     }
     if (workspace_->observer) ShowOutputs(step);

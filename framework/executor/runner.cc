@@ -44,13 +44,24 @@ void WriteBack(const State& state, Workspace* workspace, phi::DenseTensor* tenso
   }
 }
 
+size_t BytesOf(const std::vector<phi::DenseTensor*>& tensors) {
+  size_t bytes = 0;
+  for (const phi::DenseTensor* tensor : tensors)
+    bytes += tensor->initialized() ? tensor->nbytes() : 0;
+  return bytes;
+}
+
 }  // namespace
 
 Runner::Runner(std::shared_ptr<const Plan> plan, Scope* scope, int threads)
     : plan_(std::move(plan)),
       workspace_(*plan_, threads),
       actors_(plan_->spans_places ? std::make_unique<ActorSystem>(&workspace_) : nullptr),
-      main_(plan_->graph.main, plan_->regions, AdoptStates(scope), actors_.get()) {}
+      main_(plan_->graph.main, plan_->regions, AdoptStates(scope), actors_.get()),
+      budget_(plan_->memory_limit, plan_->timeout, plan_->bytes_held + BytesOf(states_)) {
+  // Even one that no step touches, so that asking for it later changes nothing.
+  for (const Value* value : plan_->graph.fetches) workspace_.Tensor(value);
+}
 
 Runner::~Runner() = default;
 
@@ -62,29 +73,46 @@ Workspace* Runner::AdoptStates(Scope* scope) {
   return &workspace_;
 }
 
+void Runner::SetSeed(uint64_t seed) {
+  const Turn turn(turns_);
+  workspace_.SetSeed(seed);
+}
+
+void Runner::SetObserver(Observer observer) {
+  const Turn turn(turns_);
+  workspace_.observer = std::move(observer);
+}
+
 void Runner::SetProfiler(Profiler profiler) {
+  const Turn turn(turns_);
   workspace_.timer = profiler ? std::make_unique<StepTimer>(*plan_, std::move(profiler)) : nullptr;
 }
 
-void Runner::Run() {
-  PADDLE_ENFORCE(!running_.exchange(true),
-                 errors::PreconditionNotMet("the predictor is already running; Clone it to use it "
-                                            "from another thread"));
-  const phi::ScopedFlushDenormals flush;
-  const phi::ScopedInterruption interruptible(&interruption_);
-  interruption_.Start();
-  const absl::Cleanup finish = [this] {
-    interruption_.Finish();
-    workspace_.host_ctx().RestWorkers();
-    running_ = false;
-  };
-  RunChecked();
-  // So that the second run already allocates nothing.
-  workspace_.host_ctx().scratch().Consolidate();
-  PADDLE_ENFORCE(!interruption_.Finish(), errors::Cancelled("the run was cancelled"));
+void Runner::Run(const Turn& turn) {
+  phi::TranslateOutOfMemory([&] {
+    CheckFeedsAndStates();
+    budget_.Start();
+    const phi::ScopedBudget scope(&budget_);
+    const phi::ScopedFlushDenormals flush;
+    const absl::Cleanup rest = [this] { workspace_.host_ctx().RestWorkers(); };
+    try {
+      RunAccepted();
+      PADDLE_ENFORCE(!budget_.Finish(), errors::Cancelled("the run was cancelled"));
+    } catch (...) {
+      budget_.Finish();
+      ReleaseMemory(turn);
+      throw;
+    }
+  });
+  has_released_memory_ = false;
 }
 
-void Runner::RunChecked() {
+void Runner::ReleaseMemory(const Turn& /*turn*/) {
+  workspace_.ReleaseMemory();
+  has_released_memory_ = true;
+}
+
+void Runner::CheckFeedsAndStates() {
   const Graph& graph = plan_->graph;
   for (size_t i = 0; plan_->checks_feeds && i < graph.feeds.size(); ++i) {
     CheckAgainstPlan("input", *graph.feeds[i], feed(i));
@@ -93,6 +121,10 @@ void Runner::RunChecked() {
     if (const Value* initial = graph.states[i].initial)
       CheckAgainstPlan("weight", *initial, states_[i]);
   }
+}
+
+void Runner::RunAccepted() {
+  const Graph& graph = plan_->graph;
   main_.Run();
   for (size_t i = 0; i < graph.fetches.size(); ++i) {
     PADDLE_ENFORCE(!graph.fetches[i]->is_dense() || fetch(i)->initialized(),
@@ -102,6 +134,8 @@ void Runner::RunChecked() {
   for (size_t i = 0; i < states_.size(); ++i) {
     if (graph.states[i].final != nullptr) WriteBack(graph.states[i], &workspace_, states_[i]);
   }
+  // So that the second run already allocates nothing.
+  workspace_.host_ctx().scratch().Consolidate();
 }
 
 }  // namespace skiff::framework

@@ -1,5 +1,6 @@
 #include "skiff/framework/executor/step.h"
 
+#include <algorithm>
 #include <typeinfo>
 
 #include "skiff/framework/graph/static_inference.h"
@@ -38,7 +39,8 @@ Step::Step(const Node& node, const TensorOf& tensor_of)
       op_(*node.op->with_kernel()),
       call_(node.Bind(tensor_of)),
       attr_tensors_(node.attr_tensors.size()),
-      data_dependent_(node.HasDataDependentShape()) {
+      data_dependent_(node.HasDataDependentShape()),
+      sizes_outputs_(data_dependent_ || !std::ranges::all_of(node.Writes(), &Value::is_dense)) {
   // The default InferShape would look the function up by name each time.
   if (node.op->infer_shape_functor || typeid(op_) == typeid(OperatorWithKernel)) {
     infer_meta_ = CheckedInferMeta(*node.op);
@@ -52,6 +54,7 @@ Step::Step(const Node& node, const TensorOf& tensor_of)
 
 void Step::Reshape(const phi::DeviceContext& dev_ctx) {
   try {
+    phi::CheckInterruption();
     ReadAttributes();
     InferShape();
     Plan(dev_ctx);

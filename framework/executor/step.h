@@ -6,8 +6,8 @@
 
 #include "skiff/framework/graph/graph.h"
 #include "skiff/phi/common/caught_error.h"
+#include "skiff/phi/core/budget.h"
 #include "skiff/phi/core/device_context.h"
-#include "skiff/phi/core/interruption.h"
 
 namespace skiff::framework {
 
@@ -36,6 +36,8 @@ class Step {
   const Node& node() const { return node_; }
   const OperatorCall& call() const { return call_; }
   bool has_data_dependent_shape() const { return data_dependent_; }
+  // Whether running it may change the size of an output: one that is so, or is not dense.
+  bool sizes_outputs() const { return sizes_outputs_; }
   // False after a Reshape that left every output empty: there is then nothing to run.
   bool has_work() const { return has_work_; }
 
@@ -54,6 +56,7 @@ class Step {
   OperatorCall call_;
   std::vector<std::vector<const phi::DenseTensor*>> attr_tensors_;
   bool data_dependent_;
+  bool sizes_outputs_;
   std::vector<void*> meta_arguments_;
   phi::MetaConfig config_;
   std::shared_ptr<void> plan_;

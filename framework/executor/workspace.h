@@ -7,6 +7,7 @@
 #include "skiff/framework/executor/plan.h"
 #include "skiff/framework/executor/step_timer.h"
 #include "skiff/phi/backends/cpu/cpu_context.h"
+#include "skiff/phi/core/memory_account.h"
 
 namespace skiff::framework {
 
@@ -15,6 +16,7 @@ namespace skiff::framework {
 class Arena {
  public:
   std::byte* Reserve(phi::Allocator& allocator, size_t bytes);
+  void Release();
   // Changes whenever it has moved.
   int generation() const { return generation_; }
   std::span<const std::byte> bytes() const { return {memory_.bytes(), size_}; }
@@ -49,6 +51,12 @@ class Workspace {
   // Makes a tensor of a Scope stand for the value. Only before any other use of it.
   void Adopt(const Value* value, phi::DenseTensor* tensor) { tensors_[value->id] = tensor; }
 
+  // Counts what the outputs hold outside any allocator: a LoD, and a list of rows or elements.
+  void ClaimLists(const Node& node);
+  void ClaimLists(const Value* value);
+  // Of all tensors but feeds and states, and all scratch. Every region must then reshape.
+  void ReleaseMemory() noexcept;
+
   bool is_watched() const { return observer || timer || plan_.check_nan; }
   Observer observer;
   std::unique_ptr<StepTimer> timer;
@@ -61,6 +69,8 @@ class Workspace {
   std::array<Arena, kLanes> arenas_;
   std::vector<phi::MetaTensor*> tensors_;  // By value id.
   std::vector<std::unique_ptr<phi::MetaTensor>> owned_;
+  std::vector<phi::MemoryClaim> claims_;  // By value id.
+  std::vector<bool> is_working_;          // The same: whether ReleaseMemory frees it.
 };
 
 }  // namespace skiff::framework

@@ -3,9 +3,12 @@
 #include <algorithm>
 
 #include "skiff/framework/graph/static_inference.h"
+#include "skiff/phi/core/budget.h"
 
 namespace skiff::framework {
 namespace {
+
+constexpr size_t kSearchedReaders = 16;
 
 Value* First(const Values& values) { return values.empty() ? nullptr : values[0]; }
 
@@ -14,7 +17,7 @@ void Flatten(const std::vector<Values>& slots, Values* all) {
 }
 
 void RemoveReader(Value* value, const Node* node) {
-  value->readers.erase(std::ranges::find(value->readers, node));
+  value->readers.Remove(node);
   if (!value->is_used()) value->constant = {};
 }
 
@@ -26,6 +29,26 @@ void Collect(Block* block, std::vector<Node*>* nodes) {
 }
 
 }  // namespace
+
+void Readers::Add(Node* node) {
+  if (size() >= kSearchedReaders) positions_.emplace(node, size());
+  nodes_.push_back(node);
+}
+
+void Readers::Remove(const Node* node) {
+  const auto noted = positions_.lower_bound({node, 0});
+  const size_t position = noted != positions_.end() && noted->first == node
+                              ? positions_.extract(noted).value().second
+                              : std::ranges::find(nodes_, node) - begin();
+  // The last takes its place.
+  if (auto last = positions_.extract({nodes_.back(), size() - 1});
+      last && position >= kSearchedReaders) {
+    last.value().second = position;
+    positions_.insert(std::move(last));
+  }
+  nodes_[position] = nodes_.back();
+  nodes_.pop_back();
+}
 
 Node* Value::SoleReader() const {
   const bool sole = readers.size() == 1 && exports == 0 && producer != nullptr &&
@@ -140,7 +163,7 @@ Node* Graph::Link(Block* block, std::list<Node>::iterator next, Node node) {
   Node* linked = &*position;
   linked->block = block;
   linked->position = position;
-  for (Value* value : linked->Reads()) value->readers.push_back(linked);
+  for (Value* value : linked->Reads()) value->readers.Add(linked);
   for (Value* value : linked->Writes()) value->producer = linked;
   if (linked->op->with_kernel()) InferStaticMeta(*linked);
   return linked;
@@ -181,20 +204,9 @@ void Graph::Erase(Node* node) {
 }
 
 void Graph::SetUse(Node* node, Value*& use, Value* value) {
-  value->readers.push_back(node);
+  if (use == value) return;
+  value->readers.Add(node);
   RemoveReader(std::exchange(use, value), node);
-}
-
-void Graph::ReplaceReads(Value* from, Value* to) {
-  for (Node* node : std::vector(from->readers)) {
-    for (auto* slots : {&node->inputs, &node->attr_tensors}) {
-      for (Values& slot : *slots) {
-        for (Value*& use : slot) {
-          if (use == from) SetUse(node, use, to);
-        }
-      }
-    }
-  }
 }
 
 void Graph::DropAttrTensors(Node* node, size_t attr) {
@@ -209,6 +221,7 @@ std::vector<Node*> Graph::Nodes() {
 
 void Graph::ForEachNode(const std::function<void(Node*)>& visit) {
   for (Node* node : Nodes()) {
+    phi::CheckInterruption();
     if (node->block != nullptr) visit(node);
   }
 }

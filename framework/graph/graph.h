@@ -6,6 +6,7 @@
 #include <functional>
 #include <list>
 #include <memory>
+#include <set>
 #include <string>
 #include <utility>
 #include <vector>
@@ -19,6 +20,24 @@ namespace skiff::framework {
 struct Block;
 struct Node;
 
+// The nodes that read a value, once for each use and in no order. One weight may have as many as
+// the program has operators, so taking one out does not search a long list.
+class Readers {
+ public:
+  auto begin() const { return nodes_.begin(); }
+  auto end() const { return nodes_.end(); }
+  size_t size() const { return nodes_.size(); }
+  bool empty() const { return nodes_.empty(); }
+  Node* operator[](size_t index) const { return nodes_[index]; }
+
+  void Add(Node* node);
+  void Remove(const Node* node);
+
+ private:
+  std::vector<Node*> nodes_;
+  std::set<std::pair<const Node*, size_t>> positions_;  // Of those beyond the first few.
+};
+
 struct Value {
   int id = 0;
   std::string name;
@@ -30,8 +49,8 @@ struct Value {
   phi::DenseTensor constant;
   phi::Place place;  // Settled when kernels are chosen.
   Node* producer = nullptr;
-  std::vector<Node*> readers;  // Once for each use.
-  int exports = 0;             // Uses from outside the nodes: as a fetch, state or carried value.
+  Readers readers;
+  int exports = 0;  // Uses from outside the nodes: as a fetch, state or carried value.
 
   bool is_constant() const { return constant.initialized(); }
   bool is_dense() const { return meta.type() == phi::TensorType::kDense; }
@@ -157,8 +176,6 @@ class Graph {
 
   // `use` is one of the node's inputs or attribute tensors.
   static void SetUse(Node* node, Value*& use, Value* value);
-  // In every node that reads it. Exports keep `from`.
-  static void ReplaceReads(Value* from, Value* to);
   static void DropAttrTensors(Node* node, size_t attr);
 
   // In order, with an operator's body before what follows it.

@@ -71,7 +71,7 @@ class Importer {
   void FindWritten(int id, int depth) {
     const BlockDesc& block = program_.Block(id);
     PADDLE_ENFORCE(!written_[id], errors::InvalidArgument("block %d has more than one owner", id));
-    PADDLE_ENFORCE_LT(depth, kMaxBlockDepth,
+    PADDLE_ENFORCE_LE(depth, kMaxBlockDepth,
                       errors::InvalidArgument("blocks nest more than %d deep", kMaxBlockDepth));
     std::set<std::string>& written = written_[id].emplace();
     const auto note = [&](const std::string& name) {

@@ -4,6 +4,7 @@
 
 #include "skiff/framework/registry/signature.h"
 #include "skiff/phi/common/caught_error.h"
+#include "skiff/phi/core/budget.h"
 
 namespace skiff::framework {
 namespace {
@@ -94,6 +95,7 @@ void AppendElements(const phi::DenseTensor& tensor, std::vector<Scalar>* element
 }
 
 void InferStaticMeta(const Node& node) {
+  phi::CheckInterruption();  // Each stage of Prepare comes here for each node.
   const phi::Function* infer_meta = CheckedInferMeta(*node.op);
   // Those that use a value rely on its type. All that read or write an array share its one value.
   std::vector<std::pair<const Value*, phi::TensorType>> settled;

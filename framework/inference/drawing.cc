@@ -105,7 +105,7 @@ void DrawInputs(const ProgramDesc& program, Drawing* drawing) {
 // `drawn` keeps a malformed file from nesting a block in itself.
 void DrawBlock(const ProgramDesc& program, int id, int depth, std::set<int>* drawn,
                Drawing* drawing) {
-  PADDLE_ENFORCE(drawn->insert(id).second && depth < kMaxBlockDepth,
+  PADDLE_ENFORCE(drawn->insert(id).second && depth <= kMaxBlockDepth,
                  errors::InvalidArgument("block %d has more than one owner, or lies too deep", id));
   for (const OpDesc& op : program.Block(id).AllOps()) {
     if (IsFeedOrFetch(op)) continue;

@@ -8,6 +8,7 @@
 //   predictor->GetOutputHandle(predictor->GetOutputNames()[0])->CopyToCpu(result.data());
 #pragma once
 
+#include <cstdint>
 #include <memory>
 #include <string>
 #include <vector>
@@ -26,12 +27,10 @@ struct Model;
 // One input or output of a predictor. It stays valid, across runs and shapes, while that lives.
 class Tensor {
  public:
-  Tensor(std::string name, phi::DenseTensor* tensor, bool is_input)
-      : name_(std::move(name)), tensor_(tensor), is_input_(is_input) {}
-
-  const std::string& name() const { return name_; }
+  const std::string& name() const;
+  // Throws OutOfRange for a size that is beyond int.
   std::vector<int> shape() const;
-  phi::DataType type() const { return tensor_->dtype(); }
+  phi::DataType type() const;
   std::vector<std::vector<size_t>> lod() const;
 
   // For inputs. Reshape comes first; the dtype is T's, and Run checks it.
@@ -51,23 +50,31 @@ class Tensor {
 
   template <typename T>
   void CopyToCpu(T* data) const {
-    CopyOut(tensor_->data<T>(), data);
+    CopyOut(phi::kDataTypeOf<T>, data);
   }
-  // The tensor itself, row-major. An output's contents last until the next Run.
-  const phi::DenseTensor& dense() const { return *tensor_; }
+  // The tensor itself, row-major. An output's contents last until the next Run, which nothing
+  // keeps from starting while they are read through this.
+  const phi::DenseTensor& dense() const;
 
  private:
-  phi::DenseTensor& Writable();
-  void* Allocate(phi::DataType dtype);
-  void CopyIn(phi::DataType dtype, const void* data);
-  void CopyOut(const void* elements, void* data) const;
+  friend class Predictor;
+  struct Port;
+  explicit Tensor(Port* port) : port_(port) {}
 
-  std::string name_;
-  phi::DenseTensor* tensor_;
-  bool is_input_;
+  template <typename Change>
+  void Write(const Change& change);
+  void CheckFitsCallersBuffer() const;
+  void* Allocate(phi::DataType dtype);
+  std::byte* Reserve(phi::DataType dtype, const void* source);
+  void CopyIn(phi::DataType dtype, const void* data);
+  void CopyOut(phi::DataType dtype, void* data) const;
+
+  Port* port_;
+  mutable int64_t expected_numel_ = INT64_MAX;  // As this handle last set or told it.
 };
 
-// A predictor serves one caller at a time, on any thread. For more, Clone it.
+// A predictor serves one caller at a time, on any thread. For more, Clone it. A call that overlaps
+// another thread's Run, or its write to an input, throws PreconditionNotMet.
 class Predictor {
  public:
   explicit Predictor(const Config& config);
@@ -76,14 +83,16 @@ class Predictor {
   ~Predictor();
 
   std::vector<std::string> GetInputNames() const;
+  // A variable that is fetched again after a write has a suffix there, such as "@1".
   std::vector<std::string> GetOutputNames() const;
   // What the model declares of an input. Run insists on its dtype and rank; its sizes are hints.
   const framework::VarDesc& GetInputDesc(const std::string& name) const;
   std::unique_ptr<Tensor> GetInputHandle(const std::string& name);
   std::unique_ptr<Tensor> GetOutputHandle(const std::string& name);
 
-  // Returns true or throws phi::EnforceNotMet, after which the predictor can still be used. Once it
-  // is warmed up on inputs of some shapes, it allocates only for sizes that depend on data.
+  // Returns true or throws phi::EnforceNotMet. A run that fails midway gives back its memory, that
+  // of the outputs too, and the predictor can still be used. Once it is warmed up on inputs of some
+  // shapes, it allocates only for sizes that depend on data.
   bool Run();
   // From any thread. If a run is in progress, this returns true at once, and that run soon throws
   // Cancelled, unless it fails otherwise first. If none is, this returns false and is forgotten: it
@@ -105,7 +114,6 @@ class Predictor {
   struct Shared;
   struct Own;
   explicit Predictor(std::shared_ptr<const Shared> shared);
-  static std::shared_ptr<const Shared> Prepare(framework::Model model, const Config& config);
 
   std::shared_ptr<const Shared> shared_;
   std::unique_ptr<Own> own_;

@@ -114,6 +114,10 @@ class Verifier {
         recording.outputs.push_back(Snapshot(predictor.GetOutputHandle(name)->dense()));
       }
     } catch (const phi::EnforceNotMet& error) {
+      if (error.code() == phi::ErrorCode::kExecutionTimeout ||
+          error.code() == phi::ErrorCode::kResourceExhausted) {
+        throw;  // That is no fault of a pass.
+      }
       recording.failure = error.what();
     }
     return recording;

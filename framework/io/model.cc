@@ -8,8 +8,10 @@
 #include "skiff/framework/io/paddle2/export.h"
 #include "skiff/framework/io/pir/translate.h"
 #include "skiff/framework/io/protobuf.h"
+#include "skiff/framework/program/limits.h"
 #include "skiff/phi/common/caught_error.h"
 #include "skiff/phi/common/float_mode.h"
+#include "skiff/phi/core/memory_account.h"
 
 namespace skiff::framework {
 namespace {
@@ -38,7 +40,11 @@ ProgramDesc ReadProgram(ByteReader reader) {
                               "Give the model's folder",
                               reader.name()));
   try {
-    return ParseByContent(reader.ReadString(reader.remaining()));
+    kMaxProgramBytes.Check(reader.remaining());
+    const phi::MemoryClaim text(2 * reader.remaining());  // And the strings that are read from it.
+    ProgramDesc program = ParseByContent(reader.ReadString(reader.remaining()));
+    MeasureProgram(program).CheckLimits();
+    return program;
   } catch (...) {
     throw phi::CaughtError("while reading " + reader.name());
   }

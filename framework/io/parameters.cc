@@ -7,6 +7,7 @@
 #include "skiff/framework/io/foreign_files.h"
 #include "skiff/framework/io/protobuf.h"
 #include "skiff/phi/common/caught_error.h"
+#include "skiff/phi/core/budget.h"
 
 namespace skiff::framework {
 namespace {
@@ -139,6 +140,7 @@ void ReadCombinedParameters(const ParameterList& parameters, ByteReader* reader,
   const std::string head = reader->Peek(kSignatureBytes);
   if (!parameters.empty() && !head.starts_with('\0')) RefuseForeignModel(head, reader->name());
   for (const VarDesc* var : parameters) {
+    phi::CheckInterruption();
     scope->SetTensor(var->Name(), ReadRecord(*var, wanted, reader));
   }
   PADDLE_ENFORCE_EQ(

@@ -7,7 +7,10 @@
 #include <climits>
 
 #include "skiff/framework/io/protobuf.h"
+#include "skiff/framework/program/limits.h"
 #include "skiff/framework/program/program_desc.h"
+#include "skiff/phi/core/budget.h"
+#include "skiff/phi/core/memory_account.h"
 #include "skiff/proto/framework.pb.h"
 
 namespace skiff::framework {
@@ -97,6 +100,7 @@ VariableNameMap ReadSlots(const pb::RepeatedPtrField<proto::OpDesc::Var>& slots)
 }
 
 OpDesc ReadOp(const proto::OpDesc& op) {
+  phi::CheckInterruption();
   AttributeMap attrs;
   for (const proto::OpDesc::Attr& attr : op.attrs()) {
     // The exporter's Python stack is most of a file's bytes, and would stay in memory for nothing.
@@ -178,11 +182,24 @@ void CheckBlocks(const proto::ProgramDesc& program) {
 }  // namespace
 
 ProgramDesc ProgramFromProtobuf(std::string_view bytes, ProgramFormat format) {
-  pb::Arena arena;
+  // Two bytes of a file can make a message of hundreds.
+  pb::ArenaOptions counted;
+  counted.max_block_size = size_t{64} << 10;
+  counted.block_alloc = [](size_t size) {
+    phi::CheckInterruption();
+    return phi::AllocateCounted(size);
+  };
+  counted.block_dealloc = phi::FreeCounted;
+  pb::Arena arena(counted);
   auto* message = pb::Arena::CreateMessage<proto::ProgramDesc>(&arena);
   Parse(bytes, format, message);
   PADDLE_ENFORCE_GT(message->blocks_size(), 0,
                     errors::InvalidArgument("it is not a Paddle program: it has no blocks"));
+  ProgramSize size;
+  for (const proto::BlockDesc& block : message->blocks())
+    size.AddBlock(block.ops_size(), block.vars_size());
+  size.CheckLimits();
+  phi::CheckRoomFor(arena.SpaceUsed(), 1);  // The descriptions take about as much again.
   CheckBlocks(*message);
 
   ProgramDesc program;

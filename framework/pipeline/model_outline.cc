@@ -6,6 +6,7 @@
 #include "skiff/framework/io/model.h"
 #include "skiff/framework/io/model_parts.h"
 #include "skiff/framework/registry/unknown_operators.h"
+#include "skiff/phi/core/budget.h"
 
 namespace skiff::framework {
 namespace {
@@ -43,10 +44,11 @@ bool IsScalarOrShape(const phi::MetaTensor& meta) {
 
 }  // namespace
 
-ModelOutline::ModelOutline(const Config& config)
-    : config_(config),
-      program_(config.model_from_memory() ? ParseProgram(config.prog_file())
-                                          : LoadProgram(config.prog_file())) {
+ModelOutline::ModelOutline(const Config& config) : config_(config) {
+  const PrepareOptions& options = config.prepare_options();
+  const phi::ScopedLimits limits(options.memory_limit, options.timeout);
+  program_ = config.model_from_memory() ? ParseProgram(config.prog_file())
+                                        : LoadProgram(config.prog_file());
   AdaptForInference(config, &program_);
   CheckCanBeCut(program_);
   std::set<std::string> attributes;

@@ -7,11 +7,13 @@
 #include "skiff/framework/executor/elements.h"
 #include "skiff/framework/graph/variable_uses.h"
 #include "skiff/framework/io/parameters.h"
+#include "skiff/framework/program/limits.h"
 #include "skiff/framework/program/op_variables.h"
 #include "skiff/framework/training/data_parallel.h"
 #include "skiff/framework/training/inputs.h"
 #include "skiff/framework/training/modes.h"
 #include "skiff/framework/training/training_program.h"
+#include "skiff/phi/core/budget.h"
 #include "skiff/phi/core/device_context.h"
 #include "skiff/phi/distributed/comm_context.h"
 
@@ -126,7 +128,9 @@ struct Trainer::State {
 
 Trainer::Trainer(Model model, const TrainerOptions& options)
     : state_(std::make_unique<State>(State{std::move(model), options})) {
+  const phi::ScopedLimits limits(options.prepare.memory_limit, options.prepare.timeout);
   ProgramDesc& program = state_->model.program;
+  MeasureProgram(program).CheckLimits();
   state_->inputs = InputsOf(program);
   const VarDesc& loss = Declaration(program, options.loss);
   PADDLE_ENFORCE(phi::IsFloating(loss.GetDataType()) &&
@@ -180,6 +184,8 @@ float Trainer::Step(const FeedMap& batch) {
                          std::isnan(loss) ? "NaN" : "infinite, and would turn into NaN"));
   return state_->losses.emplace_back(loss);
 }
+
+bool Trainer::Cancel() { return state_->prepared->Cancel(); }
 
 void Trainer::SetLearningRate(double rate) {
   PADDLE_ENFORCE(rate >= 0 && std::isfinite(rate),

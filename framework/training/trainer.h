@@ -37,7 +37,7 @@ struct TrainerOptions {
   std::optional<int> ring_id = {};
 
   int threads = 0;  // One for each core.
-  // With a device as its place, the parameters live there.
+  // With a device as its place, the parameters live there. Its timeout is that of each step.
   PrepareOptions prepare = {};
 };
 
@@ -56,6 +56,8 @@ class Trainer {
   // Returns the loss before the update. It throws if that is NaN or infinite. After any failure the
   // parameters may be half updated, so load a checkpoint before going on.
   float Step(const FeedMap& batch);
+  // From any thread; as Predictor::Cancel. The step that it ends has failed.
+  bool Cancel();
   void SetLearningRate(double rate);
 
   int64_t steps() const { return std::ssize(losses()); }

@@ -148,7 +148,8 @@ std::optional<Affine> AffineOf(const Node& node, const Value& x, Channels channe
 
 AffineChain FindAffineChain(Node* first, const Value* x, Channels channels) {
   AffineChain chain{Affine(channels.count)};
-  for (Node* node = first; node != nullptr; node = x->SoleReader()) {
+  int length = 0;
+  for (Node* node = first; node != nullptr && length++ < kLongestChain; node = x->SoleReader()) {
     std::optional<Affine> next = AffineOf(*node, *x, channels);
     if (!next) break;
     for (int64_t c = 0; c < channels.count; ++c) {

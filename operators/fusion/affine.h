@@ -8,6 +8,10 @@
 
 namespace skiff::operators {
 
+// No pattern follows more nodes than this. It may be tried from each node of a chain, which would
+// otherwise take time as the square of the chain's length.
+inline constexpr int kLongestChain = 16;
+
 // y = x * scale[c] + shift[c], for each channel c of a float32 tensor.
 struct Affine {
   std::vector<double> scale;

@@ -118,7 +118,7 @@ void ConvolveBeforeUpsampling(Graph* graph) {
     const std::optional<Pyramid> pyramid = AsPyramid(*concat);
     if (!pyramid || !MayReplaceWith(*graph, *concat, "fused_upsample")) return;
     const Value* joined = concat->Output("Out");
-    const std::vector<Node*> readers = joined->readers;
+    const std::vector<Node*> readers(joined->readers.begin(), joined->readers.end());
     const auto can_split = [&](Node* reader) { return CanSplit(*concat, *pyramid, reader); };
     if (joined->exports > 0 || !std::ranges::all_of(readers, can_split)) return;
     for (Node* reader : readers) Split(graph, *pyramid, reader);

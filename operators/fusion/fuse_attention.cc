@@ -7,6 +7,7 @@
 
 #include "skiff/framework/passes/kernel_lookup.h"
 #include "skiff/operators/common.h"
+#include "skiff/operators/fusion/affine.h"
 #include "skiff/operators/fusion/patterns.h"
 
 namespace skiff::operators {
@@ -118,9 +119,11 @@ bool LookFurtherBack(const Node* node, Operand* operand) {
 std::optional<Operand> FindOperand(const Node& reader, Value* value, bool transposed) {
   Operand operand{{value}, transposed ? Ints{0, 1, 3, 2} : Ints{0, 1, 2, 3}};
   std::optional<Operand> earliest;
+  int steps = 0;
   do {
     if (operand.axes[3] == operand.source.input->meta.rank() - 1) earliest = operand;
-  } while (LookFurtherBack(ProducerFor(reader, operand.source.input), &operand));
+  } while (++steps < kLongestChain &&
+           LookFurtherBack(ProducerFor(reader, operand.source.input), &operand));
   if (earliest) earliest->axes.pop_back();
   return earliest;
 }

@@ -48,7 +48,7 @@ std::optional<ScaledValue> StepBack(const ScaledValue& scaled, const Node* node)
 
 ScaledValue TraceScales(Value* value) {
   ScaledValue scaled{value};
-  while (scaled.input->SoleReader() != nullptr) {
+  for (int i = 0; i < kLongestChain && scaled.input->SoleReader() != nullptr; ++i) {
     const std::optional<ScaledValue> earlier = StepBack(scaled, scaled.input->producer);
     if (!earlier) break;
     scaled = *earlier;
@@ -62,7 +62,7 @@ void EraseWithProducers(framework::Graph* graph, Node* node) {
   for (size_t i = 0; i < erased.size(); ++i) {
     for (const Value* value : erased[i]->Reads()) {
       Node* producer = value->producer;
-      if (producer == nullptr || !producer->IsPure() ||
+      if (producer == nullptr || value->is_used() || !producer->IsPure() ||
           std::ranges::any_of(producer->Writes(), &Value::is_used)) {
         continue;
       }

@@ -37,6 +37,8 @@ EnforceNotMet Translate() {
     return error;
   } catch (const std::bad_alloc&) {
     return errors::ResourceExhausted("out of memory");
+  } catch (const std::length_error&) {
+    return errors::ResourceExhausted("out of memory");
   } catch (const std::exception& error) {
     return errors::External("%s: %s", CaughtType(), error.what());
   } catch (const char* text) {

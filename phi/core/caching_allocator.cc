@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <bit>
+#include <new>
 #include <utility>
 
 #include "skiff/phi/common/enforce.h"
 #include "skiff/phi/core/host_allocation_hook.h"
+#include "skiff/phi/core/memory_account.h"
 
 namespace skiff::phi {
 namespace {
@@ -13,6 +15,8 @@ namespace {
 // Above this, sums of sizes could overflow. No machine has that much.
 constexpr size_t kLargestRequest = SIZE_MAX >> 8;
 constexpr size_t kSmallestCachedBlock = 512;
+// Alignment, the readable tail and the shared pointer: most of what a tiny tensor takes.
+constexpr size_t kOverhead = 4 * kAlignment;
 
 thread_local const HostAllocationHook::Allocate* hook = nullptr;
 
@@ -33,8 +37,10 @@ std::shared_ptr<void> CachingAllocator::Allocate(size_t bytes) {
     const HostAllocationHook none(nullptr);
     return (*allocate)(bytes);
   }
+  MemoryClaim claim(bytes + kOverhead, place().is_host() ? MemoryClaim::Kind::kFromHost
+                                                         : MemoryClaim::Kind::kLimitOnly);
   const Block block = Take(BlockSize(bytes));
-  return {block.memory, [this, block](void* /*memory*/) { Give(block); }};
+  return {block.memory, [this, block, claim = std::move(claim)](void* /*memory*/) { Give(block); }};
 }
 
 // Eight sizes between powers of two, so that tensors of similar shapes can use one another's
@@ -85,8 +91,11 @@ void CachingAllocator::Give(Block block) {
   const std::lock_guard lock(mutex_);
   stats_.allocated -= block.size;
   if (source_.worth_caching && stats_.reserved <= limit_) {
-    cached_.emplace(block.size, Cached{block.memory, ++clock_});
-    return;
+    try {
+      cached_.emplace(block.size, Cached{block.memory, ++clock_});
+      return;
+    } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): it is freed instead.
+    }
   }
   source_.free(block.memory, block.size);
   stats_.reserved -= block.size;
@@ -94,8 +103,11 @@ void CachingAllocator::Give(Block block) {
 
 void CachingAllocator::ShrinkTo(size_t reserved) {
   while (stats_.reserved > reserved && !cached_.empty()) {
-    const auto oldest = std::ranges::min_element(
-        cached_, {}, [](const auto& entry) { return entry.second.freed_at; });
+    const auto oldest = reserved <= stats_.allocated  // All must go, in any order.
+                            ? cached_.begin()
+                            : std::ranges::min_element(cached_, {}, [](const auto& entry) {
+                                return entry.second.freed_at;
+                              });
     source_.free(oldest->second.memory, oldest->first);
     stats_.reserved -= oldest->first;
     cached_.erase(oldest);

@@ -4,6 +4,7 @@
 #include <set>
 #include <thread>
 
+#include "skiff/phi/core/budget.h"
 #include "skiff/phi/distributed/channel.h"
 
 namespace skiff::phi {
@@ -76,13 +77,15 @@ bool InFlight::Poll() {
   });
   if (parts_.empty()) return true;
   const bool interrupted = current_scope != nullptr && current_scope->interrupted;
-  if (!interrupted && !patience_.HasRunOut()) return false;
+  const bool is_over = Budget::Current() != nullptr && Budget::Current()->IsInterrupted();
+  if (!interrupted && !is_over && !patience_.HasRunOut()) return false;
 
   const std::string awaited = Awaited();
   if (may_cancel_) {
     if (!parts_.front().transfer->Cancel()) return false;
     parts_.clear();
   }
+  CheckInterruption();
   PADDLE_ENFORCE(!interrupted, errors::Unavailable("%s on %s was interrupted by another failure",
                                                    call_, channel_.Self()));
   PADDLE_THROW(

@@ -26,7 +26,8 @@ function(skiff_add_device_tests target library xpu)
 endfunction()
 
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
-skiff_add_device_tests(skiff_device_tests skiff xpu ${tests})
+set(soak ../soak/soak.cc ../soak/ocr_like_model.cc)
+skiff_add_device_tests(skiff_device_tests skiff xpu ${tests} ${soak})
 add_test(NAME devices COMMAND skiff_device_tests --gtest_brief=1
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 if(TARGET skiff_opencl)
@@ -57,7 +58,7 @@ endforeach()
 if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
   return()
 endif()
-set(threaded phi/backends phi/core framework/executor)
+set(threaded phi/backends phi/core framework/executor framework/inference)
 list(JOIN threaded | pattern)
 list(TRANSFORM threaded PREPEND ${PROJECT_SOURCE_DIR}/)
 skiff_glob_sources(threaded_sources ${threaded})
@@ -71,7 +72,8 @@ target_include_directories(skiff_tsan PUBLIC ${SKIFF_INCLUDE_DIR})
 target_compile_options(skiff_tsan PUBLIC -fsanitize=thread -g1 -O0)
 target_link_options(skiff_tsan PUBLIC -fsanitize=thread PRIVATE LINKER:-Bsymbolic-functions)
 
-skiff_add_device_tests(skiff_thread_tests skiff_tsan xpu_tsan actor_test.cc copy_test.cc)
+skiff_add_device_tests(skiff_thread_tests skiff_tsan xpu_tsan actor_test.cc copy_test.cc
+  clone_threads_test.cc ${soak})
 set_target_properties(skiff_tsan skiff_thread_tests test_xpu_tsan PROPERTIES
   EXPORT_COMPILE_COMMANDS OFF)
 # GCC 12's ThreadSanitizer cannot start in the widely randomised addresses of newer kernels. Some

@@ -1,29 +1,7 @@
 #include "tests/support/programs.h"
 
-#include <atomic>
-#include <cstdlib>
-#include <new>
-
 #include "skiff/phi/core/device_context.h"
-
-namespace {
-
-std::atomic<int64_t> allocations = 0;
-
-}  // namespace
-
-void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
-  ++allocations;
-  return std::malloc(size == 0 ? 1 : size);
-}
-
-void* operator new(size_t size) {
-  if (void* memory = operator new(size, std::nothrow)) return memory;
-  throw std::bad_alloc();
-}
-
-void operator delete(void* memory) noexcept { std::free(memory); }
-void operator delete(void* memory, size_t /*size*/) noexcept { std::free(memory); }
+#include "tests/support/allocations.h"
 
 namespace skiff::testing {
 
@@ -109,9 +87,9 @@ Names StepTypes(const Predictor& predictor) {
 }
 
 int64_t CountAllocations(const std::function<void()>& action) {
-  const int64_t before = allocations;
+  const int64_t before = AllocationsSoFar();
   action();
-  return allocations - before;
+  return AllocationsSoFar() - before;
 }
 
 }  // namespace skiff::testing

@@ -6,7 +6,10 @@
 #include <utility>
 
 #include "skiff/framework/io/pir/program.h"
+#include "skiff/framework/program/limits.h"
 #include "skiff/framework/program/program_desc.h"
+#include "skiff/phi/core/budget.h"
+#include "skiff/phi/core/memory_account.h"
 
 namespace skiff::framework::pir {
 namespace {
@@ -165,6 +168,8 @@ class BlockParser {
     Op op;
     op.name = Tag(json);
     op.position = count_++;
+    kMaxOperators.Check(count_);
+    phi::CheckInterruption();
     if (op.name == "p") {
       op.attrs["name"] = std::string(std::string_view(json["A"].at(3)));
       op.results.push_back(ParseValue(json["O"], "%"));
@@ -208,6 +213,9 @@ const Value& Op::Result() const {
 }
 
 Block Parse(std::string_view json) {
+  // The parser's tape and the operators that are read from it.
+  constexpr size_t kBytesForEachByte = 8;
+  phi::CheckRoomFor(json.size(), kBytesForEachByte);
   simdjson::dom::parser parser;
   Json document;
   const simdjson::error_code status = parser.parse(json.data(), json.size()).get(document);

@@ -10,6 +10,7 @@
 #include "skiff/framework/program/feed_fetch.h"
 #include "skiff/framework/registry/attr_lookup.h"
 #include "skiff/framework/registry/op_info.h"
+#include "skiff/phi/core/budget.h"
 
 namespace skiff::framework::pir {
 namespace {
@@ -70,6 +71,7 @@ class Translator {
   void TranslateBlock(const Block& source, BlockDesc* block) {
     for (const Op& op : source.ops) {
       try {
+        phi::CheckInterruption();
         TranslateOp(op, block);
       } catch (phi::EnforceNotMet& error) {
         error.AddContext(

@@ -10,6 +10,7 @@
 
 #include "skiff/phi/backends/cpu/denormals.h"
 #include "skiff/phi/common/signals.h"
+#include "skiff/phi/core/budget.h"
 
 #ifdef __SANITIZE_THREAD__
 #include <sanitizer/tsan_interface.h>
@@ -42,6 +43,7 @@ struct Job {
   int64_t count;
   int64_t threads;
   ThreadPool::Claims* claims;
+  const Budget* budget = Budget::Current();
   std::atomic<std::chrono::steady_clock::time_point> work_ended = {};
   std::atomic<bool> failed = false;
   std::exception_ptr error = nullptr;
@@ -75,6 +77,7 @@ void Work(void* erased, size_t worker) {
   TakeOver(erased);
   Job& job = *static_cast<Job*>(erased);
   try {
+    const ScopedBudget scope(job.budget);
     bool has_worked = false;
     for (int64_t i = 0; i < job.threads; ++i) {
       has_worked |= TakeRanges(job, (static_cast<int64_t>(worker) + i) % job.threads,

@@ -2,6 +2,7 @@
 // arithmetic. Each tap of a filter adds a shifted multiple of the input to the output.
 #include <algorithm>
 
+#include "skiff/phi/core/budget.h"
 #include "skiff/phi/infermeta/conv.h"
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/funcs/strided_loop.h"
@@ -99,6 +100,7 @@ void Convolve(const CPUContext& dev_ctx, const ConvGeometry& conv, bool transpos
     for (int64_t plane = begin; plane < end; ++plane) {
       const auto channel = at.ChannelStart(plane / conv.out_channels, plane % conv.out_channels);
       for (int64_t tap = 0; tap < at.taps(); ++tap) {
+        CheckInterruption();
         const TapProducts products = at.Products(channel, tap);
         const Loop& loop = products.loop;
         const Loop::Offsets& start = products.start;
@@ -132,6 +134,7 @@ void FilterGradient(const CPUContext& dev_ctx, const ConvGeometry& conv, DataFor
     for (int64_t plane = begin * conv.batch; plane < end * conv.batch; ++plane) {
       const auto channel = at.ChannelStart(plane % conv.batch, plane / conv.batch);
       for (int64_t tap = 0; tap < at.taps(); ++tap) {
+        CheckInterruption();
         const TapProducts products = at.Products(channel, tap);
         const Loop::Offsets& start = products.start;
         products.loop.ForEach([&](const Loop::Offsets& i) {

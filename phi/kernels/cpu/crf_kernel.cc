@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "skiff/phi/core/budget.h"
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/funcs/sequences.h"
 
@@ -30,6 +31,7 @@ T Viterbi(const CPUContext& dev_ctx, const Chain<T>& chain, const T* emissions, 
     scores[tag] = emissions[tag] + (chain.start ? chain.start[tag] : 0);
   }
   for (int64_t step = 1; step < length; ++step) {
+    CheckInterruption();
     const T* before = scores + (step - 1) * tags;
     T* now = scores + step * tags;
     std::fill_n(now, tags, -std::numeric_limits<T>::infinity());

@@ -14,7 +14,7 @@ struct Detection {
   int64_t label;
   int64_t box;  // Its position among all boxes of the batch.
 };
-using Detections = std::vector<Detection>;
+using Detections = CountedVector<Detection>;
 
 // Paddle compares even float64 scores as float32 here.
 void StableSortByScore(Detections* detections) {
@@ -68,11 +68,11 @@ class Scores {
 
 // For each image, joins what `thin` leaves of each class's candidates.
 template <typename T, typename Thin>
-std::vector<Detections> DetectByClass(const CPUContext& dev_ctx, const Scores<T>& scores,
-                                      float threshold, int background, const Thin& thin) {
-  std::vector<Detections> images(scores.images());
+CountedVector<Detections> DetectByClass(const CPUContext& dev_ctx, const Scores<T>& scores,
+                                        float threshold, int background, const Thin& thin) {
+  CountedVector<Detections> images(scores.images());
   for (int64_t image = 0; image < scores.images(); ++image) {
-    std::vector<Detections> classes(scores.classes());
+    CountedVector<Detections> classes(scores.classes());
     dev_ctx.ParallelFor(scores.classes(), scores.boxes(image), [&](int64_t begin, int64_t end) {
       for (int64_t label = begin; label < end; ++label) {
         if (label == background) continue;
@@ -89,7 +89,7 @@ std::vector<Detections> DetectByClass(const CPUContext& dev_ctx, const Scores<T>
 
 template <typename T>
 void WriteDetections(const CPUContext& dev_ctx, const DenseTensor& boxes,
-                     const std::vector<Detections>& images, DenseTensor* out, DenseTensor* index,
+                     const CountedVector<Detections>& images, DenseTensor* out, DenseTensor* index,
                      DenseTensor* counts) {
   std::vector<int64_t> offsets = {0};
   for (const Detections& found : images) offsets.push_back(offsets.back() + std::ssize(found));
@@ -156,8 +156,10 @@ void MulticlassNmsKernel(const Context& dev_ctx, const DenseTensor& boxes,
 // is never stored.
 template <typename T>
 void DecayScores(const T* corners, T pixel, bool gaussian, T sigma, Detections* best_first) {
-  std::vector<std::pair<Box<T>, T>> earlier;
+  CountedVector<std::pair<Box<T>, T>> earlier;
+  InterruptionPoll poll;
   for (Detection& detection : *best_first) {
+    poll.Count(std::ssize(earlier));
     const auto box = Box<T>::Load(corners + 4 * detection.box);
     T greatest_iou = 0;
     T decay = 1;

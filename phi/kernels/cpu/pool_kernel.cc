@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "skiff/phi/core/budget.h"
 #include "skiff/phi/infermeta/pool.h"
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/cpu/simd/pool.h"
@@ -50,10 +51,21 @@ Window WindowAt(const Spans& spans, const funcs::Pixel& pixel) {
   return {spans[0][pixel[0]], spans[1][pixel[1]], spans[2][pixel[2]]};
 }
 
+int64_t Length(const PoolSpan& span) { return std::max<int64_t>(span.end - span.begin, 0); }
+
+int64_t Longest(std::span<const PoolSpan> spans) {
+  int64_t longest = 0;
+  for (const PoolSpan& span : spans) longest = std::max(longest, Length(span));
+  return longest;
+}
+
 // Calls `visit(offset)` for each element of the window, in row-major order.
 template <typename Visit>
 void ForEachTap(const Window& window, const std::array<int64_t, 3>& strides, const Visit& visit) {
-  if (window[1].begin >= window[1].end || window[2].begin >= window[2].end) return;
+  constexpr int64_t kManyTaps = 64;
+  const int64_t taps = Length(window[1]) * Length(window[2]);
+  if (taps == 0) return;
+  if (Length(window[0]) * taps > kManyTaps) CheckInterruption();
   for (int64_t d = window[0].begin; d < window[0].end; ++d) {
     for (int64_t h = window[1].begin; h < window[1].end; ++h) {
       for (int64_t w = window[2].begin; w < window[2].end; ++w) {
@@ -94,15 +106,19 @@ void PoolRows(const CPUContext& dev_ctx, const float* x, const ImageStack& stack
   ScratchGuard scratch(dev_ctx);
   auto* shares = scratch.Alloc<float>(share * dev_ctx.threads());
 
+  const int64_t window_size = Longest(spans[2]) * stack.channels;
   const auto pool = [&](int64_t begin, int64_t end, int worker) {
     float* reduced = shares + worker * share;
+    InterruptionPoll poll;
     for (int64_t row = begin; row < end; ++row) {
       const PoolSpan& rows = spans[1][row % out_height];
       const float* first = x + (row / out_height * stack.height + rows.begin) * row_size;
-      simd::ReduceRows(maximum, first, std::max<int64_t>(rows.end - rows.begin, 0), row_size,
-                       row_size, reduced);
-      simd::PoolColumns(maximum, reduced, stack.channels, spans[2].data(), out_width, rows.size,
-                        out + row * out_width * stack.channels);
+      simd::ReduceRows(maximum, first, Length(rows), row_size, row_size, reduced);
+      poll.Count(Length(rows) * row_size);
+      poll.InRanges(out_width, window_size, 1, [&](int64_t left, int64_t right) {
+        simd::PoolColumns(maximum, reduced, stack.channels, &spans[2][left], right - left,
+                          rows.size, out + (row * out_width + left) * stack.channels);
+      });
     }
   };
   dev_ctx.ParallelFor(stack.images * out_height, row_size * CeilDiv(stack.height, out_height),
@@ -242,7 +258,9 @@ void SpreadRows(const CPUContext& dev_ctx, const float* x, const float* out, con
   const int64_t image_size = stack.height * row_size;
   const int64_t out_row_size = std::ssize(spans[2]) * stack.channels;
   const bool overwrites = CoverOnce(spans[1], stack.height) && CoverOnce(spans[2], stack.width);
+  const int64_t window_size = Longest(spans[1]) * Longest(spans[2]) * stack.channels;
   dev_ctx.ParallelFor(stack.images, image_size, [&](int64_t begin, int64_t end) {
+    InterruptionPoll poll;
     for (int64_t image = begin; image < end; ++image) {
       float* image_grad = dx + image * image_size;
       int64_t cleared = 0;
@@ -253,16 +271,21 @@ void SpreadRows(const CPUContext& dev_ctx, const float* x, const float* out, con
       };
       int64_t at = image * std::ssize(spans[1]) * out_row_size;
       for (const PoolSpan& rows : spans[1]) {
-        const simd::PooledRow pooled{dy + at, stack.channels, rows, spans[2], overwrites};
-        if (maximum) {
-          clear_up_to(rows.end);
-          simd::SpreadMaxima(pooled, out + at, x + image * image_size, row_size, image_grad);
-        } else {
-          for (int64_t row = rows.begin; row < rows.end; ++row) {
-            clear_up_to(row + 1);
-            simd::SpreadAverages(pooled, image_grad + row * row_size);
+        const auto spread = [&](int64_t left, int64_t right) {
+          const int64_t from = at + left * stack.channels;
+          const simd::PooledRow pooled{dy + from, stack.channels, rows,
+                                       spans[2].subspan(left, right - left), overwrites};
+          if (maximum) {
+            clear_up_to(rows.end);
+            simd::SpreadMaxima(pooled, out + from, x + image * image_size, row_size, image_grad);
+          } else {
+            for (int64_t row = rows.begin; row < rows.end; ++row) {
+              clear_up_to(row + 1);
+              simd::SpreadAverages(pooled, image_grad + row * row_size);
+            }
           }
-        }
+        };
+        poll.InRanges(std::ssize(spans[2]), window_size, 1, spread);
         at += out_row_size;
       }
       clear_up_to(stack.height);

@@ -16,7 +16,7 @@ struct RankedAnchor {
 
 // Paddle's choice among equal scores, and its order where nothing is suppressed, are whatever these
 // two algorithms leave.
-void KeepBestAnchors(int count, std::vector<RankedAnchor>* anchors) {
+void KeepBestAnchors(int count, CountedVector<RankedAnchor>* anchors) {
   const auto better = [](const auto& a, const auto& b) { return a.score > b.score; };
   if (count <= 0 || count >= std::ssize(*anchors)) {
     std::sort(anchors->begin(), anchors->end(), better);
@@ -27,7 +27,7 @@ void KeepBestAnchors(int count, std::vector<RankedAnchor>* anchors) {
 }
 
 // Best first; of equals, the last comes first.
-void OrderForSuppression(std::vector<RankedAnchor>* anchors) {
+void OrderForSuppression(CountedVector<RankedAnchor>* anchors) {
   std::reverse(anchors->begin(), anchors->end());
   std::stable_sort(anchors->begin(), anchors->end(),
                    [](const auto& a, const auto& b) { return a.score > b.score; });
@@ -63,7 +63,7 @@ void GenerateProposalsKernel(const Context& dev_ctx, const DenseTensor& scores,
   const T shortest = std::max(min_size, 1.0F);
   ScratchGuard scratch(dev_ctx);
   auto* boxes = scratch.Alloc<Box<T>>(cells * per_cell);
-  std::vector<std::pair<Box<T>, T>> proposals;
+  CountedVector<std::pair<Box<T>, T>> proposals;
   std::vector<int64_t> offsets = {0};
 
   for (int64_t image = 0; image < scores.dims()[0]; ++image) {
@@ -72,7 +72,7 @@ void GenerateProposalsKernel(const Context& dev_ctx, const DenseTensor& scores,
       const int64_t channel = (image * per_cell + anchor % per_cell) * fields;
       return x.data<T>() + channel * cells + anchor / per_cell;
     };
-    std::vector<RankedAnchor> ranked(cells * per_cell);
+    CountedVector<RankedAnchor> ranked(cells * per_cell);
     for (int64_t i = 0; i < std::ssize(ranked); ++i) {
       ranked[i] = {std::max(-std::numeric_limits<T>::infinity(), *first_field(scores, 1, i)), i};
     }

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <span>
 
+#include "skiff/phi/core/budget.h"
 #include "skiff/phi/infermeta/common.h"
 #include "skiff/phi/kernels/cpu/fused/fused_output.h"
 #include "skiff/phi/kernels/funcs/optional.h"
@@ -131,6 +132,7 @@ void Run(const CPUContext& dev_ctx, const Pass<T>& pass, const Cell& cell) {
   for (int64_t step = 0;; ++step) {
     while (batch > 0 && pass.tracks[batch - 1].length <= step) --batch;
     if (batch == 0) break;
+    CheckInterruption();
     GatherGates(pass, step, batch, width, gates);
     cell(dev_ctx, {batch, pass.size, gates, hidden.data(), memory.data()});
     hidden.WriteStep(step, batch);

@@ -3,6 +3,7 @@
 // region.
 #include <limits>
 
+#include "skiff/phi/core/budget.h"
 #include "skiff/phi/kernels/cpu/common.h"
 #include "skiff/phi/kernels/funcs/box.h"
 
@@ -44,6 +45,7 @@ class AxisTaps {
         count = room;
       }
       for (int64_t i = 0; i < static_cast<int64_t>(count); ++i) {
+        poll_.Count(1);
         const T within_bin = (first + static_cast<T>(i) + T{0.5}) / samples;
         AddSample(start + bin_length * (static_cast<T>(bin) + within_bin));
       }
@@ -81,6 +83,7 @@ class AxisTaps {
   Tap<T>* taps_;
   int64_t* counts_;
   bool defined_ = false;
+  InterruptionPoll poll_;
 };
 
 template <typename T>
@@ -119,6 +122,7 @@ class RegionPooler {
     for (int64_t y = 0; y < out_dims_[2]; ++y) {
       for (int64_t x = 0; x < out_dims_[3]; ++x) {
         std::fill_n(sums_, channels, empty);
+        poll_.Count(std::ssize(rows_[y]) * std::ssize(columns_[x]) * channels);
         for (const Tap<T>& row : rows_[y]) {
           for (const Tap<T>& column : columns_[x]) {
             AddScaled(image + row.offset + column.offset, x_strides_[1], row.weight * column.weight,
@@ -138,6 +142,7 @@ class RegionPooler {
   AxisTaps<T> rows_;
   AxisTaps<T> columns_;
   T* sums_;
+  InterruptionPoll poll_;
 };
 
 template <typename T, typename Context>

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "skiff/phi/core/memory_account.h"
 #include "skiff/phi/core/tensor_array.h"
 #include "skiff/phi/infermeta/concat.h"
 #include "skiff/phi/kernels/cpu/common.h"
@@ -21,6 +22,16 @@ const DenseTensor& ElementAt(const TensorArray& array, int64_t position) {
   return elements[position];
 }
 
+// The executor counts an array's list, but does not look into each element for a LoD.
+DenseTensor NewElement(const CPUContext& dev_ctx, const DenseTensor& x) {
+  DenseTensor element;
+  Copy(dev_ctx, x, &element);
+  size_t offsets = 0;
+  for (const std::vector<int64_t>& level : x.lod()) offsets += level.size();
+  if (offsets != 0) ClaimWith(MemoryClaim(offsets * sizeof(int64_t)), &element);
+  return element;
+}
+
 void WriteToArrayKernel(const CPUContext& dev_ctx, const DenseTensor& x, const DenseTensor& i,
                         TensorArray* out) {
   auto& elements = out->elements();
@@ -28,10 +39,11 @@ void WriteToArrayKernel(const CPUContext& dev_ctx, const DenseTensor& x, const D
   PADDLE_ENFORCE(
       position >= 0 && position <= std::max(std::ssize(elements), kEndOfGaps),
       errors::OutOfRange("cannot write element %d of an array of %d", position, elements.size()));
-  if (position >= std::ssize(elements)) elements.resize(position + 1);
-  DenseTensor element;
-  Copy(dev_ctx, x, &element);
-  elements[position] = std::move(element);
+  if (const auto count = static_cast<size_t>(position) + 1; count > elements.size()) {
+    if (count > elements.capacity()) CheckRoomFor(count + elements.size(), sizeof(DenseTensor));
+    elements.resize(count);
+  }
+  elements[position] = NewElement(dev_ctx, x);
 }
 
 void ReadFromArrayKernel(const CPUContext& dev_ctx, const TensorArray& x, const DenseTensor& i,

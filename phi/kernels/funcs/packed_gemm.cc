@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "skiff/phi/backends/cpu/cpu_info.h"
+#include "skiff/phi/core/budget.h"
 #include "skiff/phi/kernels/cpu/simd/outer_products.h"
 #include "skiff/phi/kernels/funcs/copy_bytes.h"
 
@@ -152,7 +153,9 @@ void PackedGemm::RunAlone(std::byte* scratch, int64_t product, const Operands& o
   const int64_t panels = simd::PanelsFor(n).count();
   auto* pointers = reinterpret_cast<const float**>(scratch);
   auto* copies = reinterpret_cast<float*>(pointers + kMostBlockRows * segments);
+  InterruptionPoll poll;
   for (int64_t first = 0; first < m; first += block_rows) {
+    poll.Count(n * segments * depth);
     const Rows rows{product, first, std::min(block_rows, m - first), pointers, copies};
     find_rows(rows);
     MultiplyRows(*this, rows, operands, 0, panels);
@@ -190,6 +193,7 @@ void PackedGemm::RightGradients(const CPUContext& dev_ctx,
     float* sums = (part == 0 ? grads : later_parts + (part - 1) * size) + product * k * n;
     const int64_t start = part * part_rows;
     for (int64_t first = start; first < std::min(start + part_rows, m); first += kBlockRows) {
+      CheckInterruption();
       const Rows rows{product, first, std::min(kBlockRows, m - first),
                       pointers + worker * pointer_share, copies + worker * copy_share};
       find_rows(rows);

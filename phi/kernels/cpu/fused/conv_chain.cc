@@ -4,6 +4,7 @@
 #include <array>
 
 #include "skiff/phi/backends/cpu/cpu_info.h"
+#include "skiff/phi/core/budget.h"
 #include "skiff/phi/infermeta/conv_chain.h"
 
 namespace skiff::phi::fused {
@@ -77,6 +78,7 @@ class ConvChain::Stream {
     const int64_t last = std::min(wanted.last, height);
     int64_t& row = next_row_[index];
     for (row = std::max(row, wanted.first); row < last;) {
+      CheckInterruption();
       int64_t end = std::min(last, row + stage.band);
       simd::Epilogue epilogue = operands_[index].epilogue;
       float* out = nullptr;

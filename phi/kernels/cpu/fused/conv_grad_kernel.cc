@@ -3,6 +3,7 @@
 
 #include <algorithm>
 
+#include "skiff/phi/core/budget.h"
 #include "skiff/phi/infermeta/tuned_conv.h"
 #include "skiff/phi/kernels/cpu/fused/conv_algorithms.h"
 #include "skiff/phi/kernels/cpu/simd/depthwise.h"
@@ -76,10 +77,12 @@ void SpreadDepthwise(const CPUContext& dev_ctx, const ConvGeometry& conv, const 
   const WindowAxis& height = conv.height();
   const int64_t row_size = OutputRowSize(conv);
   dev_ctx.ParallelFor(conv.batch * height.output, row_size, [&](int64_t begin, int64_t end) {
+    InterruptionPoll poll;
     for (int64_t row = begin; row < end; ++row) {
       const simd::ImageRows image = InputRows(conv, input, row / height.output);
       std::fill_n(out + row * row_size, row_size, 0.0F);
       for (int64_t tap = 0; tap < height.kernel; ++tap) {
+        poll.Count(row_size * conv.width().kernel);
         const int64_t reach = row % height.output - height.Position(0, tap);
         if (reach < 0 || reach % height.stride != 0 || reach / height.stride >= height.input)
           continue;

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "skiff/phi/core/allocator.h"
+#include "skiff/phi/core/budget.h"
 
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "skiff/phi/kernels/cpu/simd/depthwise.cc"
@@ -162,7 +163,12 @@ void RunRow(const DepthwiseRow& row) {
         CeilDiv(std::min<int64_t>(height.stride, 2) * S::kStride * S::kPixels * S::kChannels,
                 kAlignment / sizeof(float));
   }
-  if constexpr (S::kWidth == 0) return RunTiles<S, true>(row, line, 0, width.output);
+  if constexpr (S::kWidth == 0) {
+    CheckInterruption();
+    return InterruptionPoll().InRanges(
+        width.output, row.channels * height.kernel * width.kernel, S::kPixels,
+        [&](int64_t begin, int64_t end) { RunTiles<S, true>(row, line, begin, end); });
+  }
   // The windows [first_inside, last_inside) lie within the row, and are whole tiles.
   const int64_t first_inside = width.pad_before > 0 ? S::kPixels : 0;
   const int64_t fitting =
@@ -210,8 +216,10 @@ void SpreadDepthwiseRow(const SpreadRow& row) {
   const WindowAxis& width = row.width;
   const int64_t channels = row.channels;
   const int64_t out_step = width.stride * channels;
+  InterruptionPoll poll;
   for (int64_t tap = 0; tap < width.kernel; ++tap) {
     const auto [first, count] = FindOverlap(width, tap, width.input, width.output);
+    poll.Count(count * channels);
     const float* weights = row.packed + (row.filter_row * width.kernel + tap) * kLanes;
     for (int64_t c = 0; c < channels && count > 0; c += kLanes) {
       const Vector weight = LoadVector(weights + c * row.filter_height * width.kernel);
