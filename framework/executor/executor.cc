@@ -69,11 +69,12 @@ std::unique_ptr<ExecutorPrepareContext> Executor::Prepare(const ProgramDesc& pro
   PrepareOptions on_place = options;
   on_place.place = place_;
   return phi::TranslateOutOfMemory([&] {
-    return std::make_unique<ExecutorPrepareContext>(std::make_unique<Runner>(
+    auto runner = std::make_unique<Runner>(
         framework::Prepare(program, scope,
                            {.feeds = feeds, .fetches = fetches, .may_fetch_selected_rows = true},
                            on_place),
-        scope, threads_));
+        scope, threads_);
+    return std::unique_ptr<ExecutorPrepareContext>(new ExecutorPrepareContext(std::move(runner)));
   });
 }
 

@@ -12,16 +12,18 @@
 #include "skiff/framework/program/program_desc.h"
 #include "skiff/framework/program/scope.h"
 
+namespace skiff::framework {
+class Runner;  // Outside the pragma, which would export it.
+}  // namespace skiff::framework
+
 #pragma GCC visibility push(default)
 namespace skiff::framework {
 
-class Runner;
 using FeedMap = std::map<std::string, phi::DenseTensor>;
 
 // A program that is ready to run many times. The scope that it was prepared on must outlive it.
 class ExecutorPrepareContext {
  public:
-  explicit ExecutorPrepareContext(std::unique_ptr<Runner> runner);
   ~ExecutorPrepareContext();
 
   std::vector<StepInfo> Steps() const;
@@ -33,6 +35,8 @@ class ExecutorPrepareContext {
 
  private:
   friend class Executor;
+  explicit ExecutorPrepareContext(std::unique_ptr<Runner> runner);
+
   std::unique_ptr<Runner> runner_;
 };
 

@@ -5,7 +5,6 @@
 #include "skiff/framework/executor/prepare_options.h"
 #include "skiff/framework/graph/graph.h"
 
-#pragma GCC visibility push(default)
 namespace skiff::framework {
 
 struct Pass {
@@ -23,7 +22,6 @@ struct PassRegistrar {
 void RunPasses(const PrepareOptions& options, Graph* graph);
 
 }  // namespace skiff::framework
-#pragma GCC visibility pop
 
 #define REGISTER_PASS(name, order, function) \
   static const ::skiff::framework::PassRegistrar skiff_pass_##name({#name, order, function})

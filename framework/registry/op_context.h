@@ -11,6 +11,7 @@
 #pragma GCC visibility push(default)
 namespace skiff::framework {
 
+// For the library's own use, as are the contexts' constructors.
 // The arguments of one operator, in the order of its OpProto. An absent slot is an empty list.
 struct OperatorCall {
   const OpProto* proto = nullptr;

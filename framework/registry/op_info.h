@@ -36,16 +36,17 @@ class OpInfoMap {
   // The process's map, with everything registered so far.
   static const OpInfoMap& Instance();
 
-  // These throw AlreadyExists, naming both sources, and then leave the map as it was.
-  void Insert(OpInfo info);
-  void Merge(OpInfoMap* batch);
-  void CheckIsNew(const OpInfoMap& batch) const;
-
   bool Has(std::string_view type) const;
   // Throws NotFound.
   const OpInfo& Get(std::string_view type) const;
   // Not while another thread may load a plug-in.
   const Map& map() const { return map_; }
+
+  // For the library's own use.
+  // These throw AlreadyExists, naming both sources, and then leave the map as it was.
+  void Insert(OpInfo info);
+  void Merge(OpInfoMap* batch);
+  void CheckIsNew(const OpInfoMap& batch) const;
 
  private:
   void CheckIsNew(const OpProto& proto) const;

@@ -29,10 +29,12 @@
 #include "skiff/phi/api/tensor.h"
 #include "skiff/phi/core/function.h"
 
+namespace skiff::phi::api {
+class Signature;  // Outside the pragma, which would export it.
+}  // namespace skiff::phi::api
+
 #pragma GCC visibility push(default)
 namespace skiff::phi::api {
-
-class Signature;
 
 namespace detail {
 

@@ -7,10 +7,12 @@
 #include "skiff/phi/core/selected_rows.h"
 #include "skiff/phi/core/tensor_array.h"
 
+namespace skiff::phi::api {
+struct TensorImpl;  // Outside the pragma, which would export it.
+}  // namespace skiff::phi::api
+
 #pragma GCC visibility push(default)
 namespace skiff::phi::api {
-
-struct TensorImpl;
 
 // A shared handle to a row-major tensor on any place. It knows what queued work still writes or
 // reads its memory, and whatever gives out elements first waits for that work, and throws External
@@ -59,7 +61,7 @@ class Tensor {
   // As `copy`.
   Tensor copy_to(Place place, bool blocking) const;
 
-  // For the API's own code.
+  // For the library's own use.
   explicit Tensor(std::shared_ptr<TensorImpl> impl) : impl_(std::move(impl)) {}
   TensorImpl& impl() const;
 

@@ -16,9 +16,6 @@ class DeviceManager {
  public:
   static DeviceManager& Instance();
 
-  // Throws unless Add would take it. `source` is the plug-in's file, for messages.
-  void CheckIsNew(const SkiffDevice& device, const std::string& source) const;
-  void Add(const SkiffDevice& device, const std::string& source);
   // In the order in which they were added.
   std::vector<Backend> backends() const;
 
@@ -29,13 +26,19 @@ class DeviceManager {
   int CountDevices(Backend backend);
   Allocator& GetAllocator(Place place);
 
+  // For the library's own use, from here on.
+
+  // Throws unless Add would take it. `source` is the plug-in's file, for messages.
+  void CheckIsNew(const SkiffDevice& device, const std::string& source) const;
+  void Add(const SkiffDevice& device, const std::string& source);
+
  private:
   struct Entry {
     Backend backend;
     const SkiffDevice* device;
     std::string source;
     std::unique_ptr<SkiffDevice> in_use;  // The copy that all calls go through.
-    int count = 0;  // Until it has been asked.
+    int count = 0;                        // Until it has been asked.
   };
 
   DeviceManager();

@@ -100,12 +100,15 @@ Declared Decode(void* argument) {
   }
 }
 
+// This and Invoke are hidden, or a library would export them for each of its kernels' signatures.
 template <typename... Params>
-inline constexpr std::array<Parameter, sizeof...(Params)> kParameters = {Describe<Params>()...};
+[[gnu::visibility("hidden")]] inline constexpr std::array<Parameter, sizeof...(Params)>
+    kParameters = {Describe<Params>()...};
 
 // Instantiated for each signature, not for each function: a kernel's dtypes all share one.
 template <typename Result, typename Context, typename... Params>
-void Invoke(void* erased, const DeviceContext* dev_ctx, void* const* arguments) {
+[[gnu::visibility("hidden")]] void Invoke(void* erased, const DeviceContext* dev_ctx,
+                                          void* const* arguments) {
   [&]<size_t... kIndex>(std::index_sequence<kIndex...>) {
     if constexpr (std::is_void_v<Context>) {
       reinterpret_cast<void (*)(Params...)>(erased)(Decode<Params>(arguments[kIndex])...);

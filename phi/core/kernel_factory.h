@@ -18,15 +18,6 @@ class KernelFactory {
  public:
   // The process's factory, with everything registered so far.
   static const KernelFactory& Instance();
-  // What the plug-in that is being loaded would add. Only for the checks on it.
-  static const KernelFactory& Staged();
-
-  // These throw AlreadyExists, naming both sources, and then leave the factory as it was. A kernel
-  // that asks to replace another does not clash with it.
-  void Add(Kernel kernel);
-  void AddInferMeta(const std::string& name, Function function);
-  void Merge(KernelFactory* batch);
-  void CheckIsNew(const KernelFactory& batch) const;
 
   // The kernel that serves `key` best, among those that take variables of `input_types` (kAny for
   // an absent one). The backend matters most, then the layout, then the dtype. Each falls back to
@@ -46,6 +37,17 @@ class KernelFactory {
   std::vector<const Kernel*> Overrides(std::string_view name) const;
   // Null if there is none.
   const Function* FindInferMeta(std::string_view name) const;
+
+  // For the library's own use, from here on.
+
+  // What the plug-in that is being loaded would add.
+  static const KernelFactory& Staged();
+  // These throw AlreadyExists, naming both sources, and then leave the factory as it was. A kernel
+  // that asks to replace another does not clash with it.
+  void Add(Kernel kernel);
+  void AddInferMeta(const std::string& name, Function function);
+  void Merge(KernelFactory* batch);
+  void CheckIsNew(const KernelFactory& batch) const;
 
  private:
   struct Entry {

@@ -12,7 +12,7 @@ namespace skiff::phi {
 class DeviceContext;
 
 // Temporary memory, taken and returned in stack order. It grows to the most that was ever in use at
-// once, and from then on allocates nothing. Kernels use it through ScratchGuard.
+// once, and from then on allocates nothing. For the library's own use: kernels have ScratchGuard.
 class ScratchStack {
  public:
   explicit ScratchStack(const DeviceContext& owner) : owner_(owner) {}

@@ -7,10 +7,13 @@
 
 #include "skiff/phi/core/dense_tensor.h"
 
+namespace skiff::phi {
+class Channel;  // Outside the pragma, which would export it.
+}  // namespace skiff::phi
+
 #pragma GCC visibility push(default)
 namespace skiff::phi {
 
-class Channel;
 class Transport;
 
 // The values are those of Paddle's `reduce_type`. kAny and kAll give 0 or 1 in the input's dtype.

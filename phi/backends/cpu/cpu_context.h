@@ -6,10 +6,12 @@
 
 #include "skiff/phi/core/device_context.h"
 
+namespace skiff::phi {
+class ThreadPool;  // Outside the pragma, which would export it.
+}  // namespace skiff::phi
+
 #pragma GCC visibility push(default)
 namespace skiff::phi {
-
-class ThreadPool;
 
 class CPUContext : public DeviceContext {
  public:
@@ -41,6 +43,7 @@ class CPUContext : public DeviceContext {
   // Between jobs, workers spin so as to start the next at once. This puts them to sleep.
   void RestWorkers() const;
 
+  // For the library's own use.
   using RangeFunction = void (*)(const void* body, int64_t begin, int64_t end, int worker);
 
  private:

@@ -2,7 +2,6 @@
 
 #include <cstdint>
 
-#pragma GCC visibility push(default)
 namespace skiff::phi {
 
 // The cores that this process may use: those of its affinity mask, or its container's CPU quota if
@@ -18,4 +17,3 @@ int DefaultThreads();
 int64_t L2CacheBytes();
 
 }  // namespace skiff::phi
-#pragma GCC visibility pop
