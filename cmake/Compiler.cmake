@@ -20,6 +20,11 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O1 -DNDEBUG")
 # information that the library hides.
 set(CMAKE_CXX_FLAGS_SANITIZE "-O0 -DNDEBUG -D_GLIBCXX_ASSERTIONS -gline-tables-only \
   -fsanitize=address,undefined,fuzzer-no-link -fno-sanitize=vptr,function -fno-sanitize-recover=all")
+# The sanitizers' runtime is in the program, so a module must be linked without it. As a library,
+# this comes after a target's own --no-undefined.
+if(CMAKE_BUILD_TYPE STREQUAL Sanitize)
+  link_libraries($<BUILD_INTERFACE:-Wl,-z,undefs>)
+endif()
 
 add_compile_options(-Wall -Wextra $<$<BOOL:${SKIFF_WERROR}>:-Werror>)
 # Registration errors name source files, and should do so from the root. ccache makes paths relative.
@@ -27,7 +32,8 @@ add_compile_options(-fmacro-prefix-map=${PROJECT_SOURCE_DIR}/= -fmacro-prefix-ma
 
 find_program(SKIFF_CCACHE ccache)
 if(SKIFF_CCACHE)
-  set(CMAKE_CXX_COMPILER_LAUNCHER env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} ${SKIFF_CCACHE})
+  set(CMAKE_CXX_COMPILER_LAUNCHER
+    env CCACHE_BASEDIR=${PROJECT_SOURCE_DIR} CCACHE_NOHASHDIR=1 ${SKIFF_CCACHE})
 endif()
 
 # Sources are found by folder, so that adding an operator or a test edits no list.

@@ -55,7 +55,7 @@ endforeach()
 
 # The tests of threads again, under ThreadSanitizer. Their library is made of the usual one's
 # objects, and only the code that knows of threads is compiled a second time.
-if(CMAKE_CXX_FLAGS MATCHES -fsanitize)
+if(sanitized)
   return()
 endif()
 set(threaded phi/backends phi/core framework/executor framework/inference)

@@ -4,7 +4,7 @@ target_include_directories(skiff_soak PRIVATE ${PROJECT_SOURCE_DIR})
 target_compile_options(skiff_soak PRIVATE -O0)
 target_link_libraries(skiff_soak PRIVATE skiff absl::strings)
 
-if(CMAKE_BUILD_TYPE STREQUAL Sanitize OR CMAKE_CXX_FLAGS MATCHES -fsanitize)
+if(sanitized)
   add_test(NAME soak COMMAND skiff_soak --shapes 60 --ignore-memory)
 else()
   add_test(NAME soak COMMAND skiff_soak --shapes 500)
