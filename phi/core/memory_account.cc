@@ -4,7 +4,6 @@
 #include <cstdint>
 #include <utility>
 
-#include "absl/cleanup/cleanup.h"
 #include "skiff/phi/common/enforce.h"
 #include "skiff/phi/core/budget.h"
 #include "skiff/phi/core/dense_tensor.h"
@@ -21,9 +20,21 @@ constexpr size_t kLargestRequest = SIZE_MAX >> 16;
 class HostTotal {
  public:
   void Add(size_t bytes) {
-    const size_t held = held_ += bytes;
-    if (held <= granted_) return;
-    absl::Cleanup undo = [&] { held_ -= bytes; };
+    // Counted only once it is granted, or one thread's absurd request would fail the others'.
+    size_t held = held_;
+    do {
+      if (held + bytes > granted_) AskSystem(held + bytes, bytes);
+    } while (!held_.compare_exchange_strong(held, held + bytes));
+  }
+
+  void Subtract(size_t bytes) {
+    const size_t held = held_ -= bytes;
+    if (granted_ > held + kStep) granted_ = held + kStep;
+  }
+
+ private:
+  // `held` is the total with those bytes.
+  void AskSystem(size_t held, size_t bytes) {
     const SystemMemory system = ReadSystemMemory();
     const size_t left = system.available - std::min(system.available, kLeftForOthers);
     // What was allocated earlier and is still untouched counts as available too.
@@ -33,15 +44,8 @@ class HostTotal {
                           "out of memory: cannot allocate %d bytes, since %s has only %d left",
                           bytes, system.bound_by, left - std::min(left, needed - bytes)));
     granted_ = held + std::min(kStep, (left - needed) / 2);
-    std::move(undo).Cancel();
   }
 
-  void Subtract(size_t bytes) {
-    const size_t held = held_ -= bytes;
-    if (granted_ > held + kStep) granted_ = held + kStep;
-  }
-
- private:
   static constexpr size_t kStep = size_t{32} << 20;
   static constexpr size_t kLeftForOthers = size_t{16} << 20;
 
