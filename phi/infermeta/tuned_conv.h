@@ -15,12 +15,20 @@ inline bool IsPackable(const DDim& filter, int groups) {
          (filter[0] == kUnknownDim || filter[0] % groups == 0);
 }
 
+// A filter that is an input may turn out to be empty. The loops over its other sizes still run.
 inline void CheckPackable(const MetaTensor& filter, int groups) {
+  constexpr double kLongestEmptyLoop = 1 << 16;
   CheckRank("Filter", filter, 4);
+  const DDim& dims = filter.dims();
   PADDLE_ENFORCE(
-      IsPackable(filter.dims(), groups),
-      errors::InvalidArgument("Filter, of shape %s, is empty or does not divide into %d groups",
-                              filter.dims(), groups));
+      dims[0] == kUnknownDim || dims[0] % groups == 0,
+      errors::InvalidArgument("Filter, of shape %s, does not divide into %d groups", dims, groups));
+  if (dims.Product() != 0) return;
+  double turns = groups;
+  for (const int64_t size : dims) turns *= static_cast<double>(std::max<int64_t>(size, 1));
+  PADDLE_ENFORCE_LE(
+      turns, kLongestEmptyLoop,
+      errors::InvalidArgument("Filter is empty, but has the shape %s and %d groups", dims, groups));
 }
 
 // A transposed convolution has a phase for each position within a stride.
