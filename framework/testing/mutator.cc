@@ -104,6 +104,12 @@ std::vector<Draft> Mutator::PlainAnswers(const std::string& refusal, const Draft
   for (const DataType dtype : {DataType::UNDEFINED, DataType::INT64, DataType::INT32}) {
     for (Draft::Input& input : answer()) input.dtype = dtype;
   }
+  // Weights whose first two sizes are the other way round, as a transposed convolution's are.
+  for (int i = draft.FirstSlot() + 1; i < std::ssize(draft.inputs) && !shapes_.empty(); ++i) {
+    if (draft.inputs[i].size() != 1 || draft.inputs[i][0].dims != shapes_.back()) continue;
+    DDim& dims = answers.emplace_back(draft).inputs[i][0].dims;
+    if (dims.size() >= 2) std::swap(dims[0], dims[1]);
+  }
   return answers;
 }
 
