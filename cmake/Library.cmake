@@ -14,7 +14,7 @@ target_include_directories(skiff PUBLIC $<BUILD_INTERFACE:${SKIFF_INCLUDE_DIR}>)
 target_compile_features(skiff PUBLIC cxx_std_20)
 target_compile_options(skiff PRIVATE -fno-semantic-interposition)
 set(dependencies
-  absl::flat_hash_map absl::flat_hash_set absl::strings dlpack::dlpack glog::glog hwy::hwy
+  absl::strings dlpack::dlpack glog::glog hwy::hwy
   simdjson::simdjson skiff_proto ${PTHREADPOOL_LIBRARY} ${CMAKE_DL_LIBS})
 target_link_libraries(skiff PRIVATE ${dependencies})
 

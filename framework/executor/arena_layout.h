@@ -1,8 +1,8 @@
 #pragma once
 
+#include <unordered_map>
 #include <vector>
 
-#include "absl/container/flat_hash_map.h"
 #include "skiff/framework/executor/memory_planner.h"
 #include "skiff/framework/executor/step.h"
 #include "skiff/framework/executor/workspace.h"
@@ -37,7 +37,7 @@ class ArenaLayout {
   Workspace& workspace_;
   OutsideArena& outside_;
   std::vector<Buffer> buffers_;
-  absl::flat_hash_map<const Value*, size_t> buffer_of_;
+  std::unordered_map<const Value*, size_t> buffer_of_;
 };
 
 }  // namespace skiff::framework

@@ -1,8 +1,8 @@
 #include "skiff/framework/executor/in_place_states.h"
 
 #include <algorithm>
-
-#include "absl/container/flat_hash_map.h"
+#include <map>
+#include <unordered_map>
 
 namespace skiff::framework {
 namespace {
@@ -68,8 +68,8 @@ class Schedule {
     }
   }
 
-  absl::flat_hash_map<const Node*, Position> positions_;
-  absl::flat_hash_map<std::pair<const Node*, const Value*>, int> reads_;  // Of elements.
+  std::unordered_map<const Node*, Position> positions_;
+  std::map<std::pair<const Node*, const Value*>, int> reads_;  // Of elements.
 };
 
 // The input that the value may be written over, or null.
@@ -89,7 +89,7 @@ const Value* Overwritable(const Value& value) {
 void FindInPlaceStates(Plan* plan) {
   plan->updated_in_place.assign(plan->graph.num_values(), nullptr);
   if (plan->graph.states.empty()) return;
-  absl::flat_hash_map<std::string_view, const Value*> initials;
+  std::unordered_map<std::string_view, const Value*> initials;
   for (const State& state : plan->graph.states) {
     if (state.initial != nullptr) initials[state.name] = state.initial;
   }

@@ -2,10 +2,12 @@
 
 #include <algorithm>
 #include <array>
+#include <map>
+#include <set>
+#include <unordered_map>
+#include <unordered_set>
 #include <utility>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "skiff/framework/graph/shape_arithmetic.h"
 #include "skiff/phi/core/budget.h"
 
@@ -43,8 +45,8 @@ bool TouchesAnArray(const Node& node) {
 }
 
 void FindInputs(Region* region) {
-  absl::flat_hash_set<const Value*> seen;
-  absl::flat_hash_set<const Value*> seen_for_shape;
+  std::unordered_set<const Value*> seen;
+  std::unordered_set<const Value*> seen_for_shape;
   for (const PlannedStep& step : region->steps) {
     for (const Value* value : step.node->Reads()) {
       // An array's metadata says nothing of its elements.
@@ -96,7 +98,7 @@ class RegionCutter {
   struct Latest {
     int region = kNone;
     bool open = false;
-    absl::flat_hash_set<const Value*> computed = {};  // By it, when it runs.
+    std::unordered_set<const Value*> computed = {};  // By it, when it runs.
   };
 
   Latest& LatestOn(Lane lane) { return latest_[static_cast<int>(lane)]; }
@@ -230,7 +232,7 @@ class RegionCutter {
   void FindLifetime(const Node& producer, const Value* value, int position, bool may_use_arena) {
     if (value->exports > 0) return;
     int last = positions_.at(&producer).step;
-    absl::flat_hash_set<int> other_regions;
+    std::unordered_set<int> other_regions;
     for (const Node* reader : value->readers) {
       const auto found = positions_.find(reader);
       if (found == positions_.end()) return;  // An inner block reads it, any number of times.
@@ -253,12 +255,12 @@ class RegionCutter {
   const ShapeArithmetic& shapes_;
   int* next_id_;
   std::vector<Region> regions_;
-  absl::flat_hash_map<const Node*, Position> positions_;
+  std::unordered_map<const Node*, Position> positions_;
   std::array<Latest, kLanes> latest_;
   // What some region of a lane awaits has ended before its later ones start too. With each is the
   // last region to await it.
-  absl::flat_hash_map<std::pair<Lane, int>, int> awaited_;
-  absl::flat_hash_set<std::pair<const Node*, const Value*>> element_reads_;
+  std::map<std::pair<Lane, int>, int> awaited_;
+  std::set<std::pair<const Node*, const Value*>> element_reads_;
   int barrier_ = kNone;  // The latest control flow.
   // The program's latest copies off the device, which all follow one region of it...
   std::vector<int> leaving_;

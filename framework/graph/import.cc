@@ -2,8 +2,8 @@
 
 #include <map>
 #include <set>
+#include <unordered_map>
 
-#include "absl/container/flat_hash_map.h"
 #include "skiff/framework/graph/decode_op.h"
 #include "skiff/framework/registry/unknown_operators.h"
 
@@ -46,8 +46,8 @@ class Importer {
   struct Level {
     const BlockDesc* desc;
     Block* block;
-    absl::flat_hash_map<std::string, Value*> latest;
-    absl::flat_hash_map<std::string, Value*> arrays = {};
+    std::unordered_map<std::string, Value*> latest;
+    std::unordered_map<std::string, Value*> arrays = {};
   };
 
   static Value* Export(Value* value) {
@@ -250,9 +250,9 @@ class Importer {
   Graph* graph_;
   std::vector<std::optional<std::set<std::string>>> written_;  // By block.
   std::deque<Level> levels_;
-  absl::flat_hash_map<std::string, int> versions_;
-  absl::flat_hash_map<std::string, Value*> shapes_;  // What each XShape stands for.
-  std::map<int, Value*> fetched_;                    // By column.
+  std::unordered_map<std::string, int> versions_;
+  std::unordered_map<std::string, Value*> shapes_;  // What each XShape stands for.
+  std::map<int, Value*> fetched_;                   // By column.
 };
 
 }  // namespace

@@ -1,8 +1,8 @@
 #include "skiff/framework/inference/predictor.h"
 
 #include <thread>
+#include <unordered_map>
 
-#include "absl/container/flat_hash_map.h"
 #include "skiff/framework/executor/runner.h"
 #include "skiff/framework/inference/adapt_program.h"
 #include "skiff/framework/inference/port.h"
@@ -51,13 +51,13 @@ class NameList {
  private:
   const char* kind_;
   std::vector<std::string> names_;
-  absl::flat_hash_map<std::string, size_t> indices_;
+  std::unordered_map<std::string, size_t> indices_;
 };
 
 // Handles are found by name, so each value of a variable needs a name of its own.
 void NameOutputs(const std::vector<std::string>& variables, const framework::Values& fetches,
                  NameList* outputs) {
-  absl::flat_hash_map<std::string, const framework::Value*> named;
+  std::unordered_map<std::string, const framework::Value*> named;
   for (size_t i = 0; i < variables.size(); ++i) named.emplace(variables[i], fetches[i]);
   for (size_t i = 0; i < variables.size(); ++i) {
     std::string name = named[variables[i]] == fetches[i] ? variables[i] : fetches[i]->name;

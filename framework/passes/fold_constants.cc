@@ -2,8 +2,8 @@
 // attributes into plain attributes.
 
 #include <algorithm>
+#include <unordered_set>
 
-#include "absl/container/flat_hash_set.h"
 #include "skiff/framework/graph/static_inference.h"
 #include "skiff/framework/passes/kernel_selector.h"
 #include "skiff/framework/passes/pass.h"
@@ -31,7 +31,7 @@ double Bytes(const Value& value) {
 class Allowance {
  public:
   explicit Allowance(Graph* graph) {
-    absl::flat_hash_set<const Value*> weights;
+    std::unordered_set<const Value*> weights;
     for (const Node* node : graph->Nodes()) {
       for (const Value* value : node->Reads()) {
         if (value->is_constant() && weights.insert(value).second) Earn(Bytes(*value));

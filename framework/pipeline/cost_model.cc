@@ -1,9 +1,9 @@
 #include "skiff/framework/pipeline/cost_model.h"
 
 #include <algorithm>
+#include <unordered_map>
+#include <unordered_set>
 
-#include "absl/container/flat_hash_map.h"
-#include "absl/container/flat_hash_set.h"
 #include "skiff/framework/passes/pass.h"
 #include "skiff/framework/pipeline/dataflow.h"
 #include "skiff/framework/pipeline/rehearsal.h"
@@ -71,7 +71,7 @@ std::vector<FusedStep> RehearseFused(const ModelOutline& model,
   }
   const std::vector<double> seconds = Rehearse(nodes, inputs, &graph);
   // A step that a pass has added counts with the one that it serves.
-  absl::flat_hash_map<const Node*, double> inherited;
+  std::unordered_map<const Node*, double> inherited;
   for (size_t i = 0; i < nodes.size(); ++i) {
     steps[i].seconds = seconds[i] + inherited[nodes[i]];
     if (steps[i].results.empty()) inherited[next[i]] += steps[i].seconds;
@@ -82,7 +82,7 @@ std::vector<FusedStep> RehearseFused(const ModelOutline& model,
 // Shares out each step's time among the nodes that it stands for, in proportion to their own.
 std::vector<double> ShareOut(const std::vector<FusedStep>& steps, const std::vector<bool>& survives,
                              const Dataflow& flow, const std::vector<double>& unfused) {
-  absl::flat_hash_map<int, int> writers;  // From a value's id to a position.
+  std::unordered_map<int, int> writers;  // From a value's id to a position.
   for (int position = 0; position < flow.size(); ++position) {
     if (flow.IsConstant(position)) continue;
     for (const Value* output : flow.nodes()[position]->Writes()) writers[output->id] = position;
@@ -90,7 +90,7 @@ std::vector<double> ShareOut(const std::vector<FusedStep>& steps, const std::vec
   std::vector<double> shares(flow.size());
   for (const FusedStep& step : steps) {
     std::vector<int> group;
-    absl::flat_hash_set<int> seen;
+    std::unordered_set<int> seen;
     const auto add_writer = [&](int id) {
       const auto writer = writers.find(id);
       if (writer != writers.end() && seen.insert(writer->second).second) {

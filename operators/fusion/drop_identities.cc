@@ -1,8 +1,9 @@
 // Removes operators that change nothing: assign, a scale by 1, and most dropout in inference.
 
-#include "absl/container/flat_hash_map.h"
 #include "skiff/operators/fusion/affine.h"
 #include "skiff/operators/fusion/fused_node.h"
+
+#include <unordered_map>
 
 namespace skiff::operators {
 namespace {
@@ -16,7 +17,7 @@ bool IsIdentity(const Node& node) {
 
 // One sweep, in which each node looks up what it reads, since it may read a great many identities.
 void DropIdentities(Graph* graph) {
-  absl::flat_hash_map<const Value*, Value*> sources;
+  std::unordered_map<const Value*, Value*> sources;
   const auto source_of = [&](Value* value) {
     const auto found = sources.find(value);
     return found != sources.end() ? found->second : value;

@@ -8,7 +8,9 @@
 #include "skiff/phi/core/dense_tensor.h"
 
 namespace skiff::phi {
-class Channel;  // Outside the pragma, which would export it.
+// Outside the pragma, which would export them.
+class Channel;
+class Job;
 }  // namespace skiff::phi
 
 #pragma GCC visibility push(default)

@@ -2,10 +2,12 @@
 #include "skiff/framework/program/limits.h"
 
 #include <atomic>
+#include <optional>
 #include <thread>
 
 #include "skiff/framework/io/file.h"
 #include "skiff/framework/training/trainer.h"
+#include "skiff/phi/core/memory_account.h"
 #include "skiff/phi/core/system_memory.h"
 #include "tests/support/allocations.h"
 #include "tests/support/control_flow.h"
@@ -128,7 +130,7 @@ TEST(MemoryLimit, CountsTheListsThatAKernelKeeps) {
                {{"score_threshold", -1.0F}, {"nms_top_k", 1}, {"keep_top_k", 1}}));
   const FeedMap feeds = {{"scores", Iota({1, 4, 1 << 16})}};
   EXPECT_TRUE(Refuses([&] { Predict(p.Deploy(Limited(4)).get(), feeds); },
-                      "memory limit[^]*in operator multiclass_nms3"));
+                      "memory limit.*in operator multiclass_nms3"));
   EXPECT_EQ(Predict(p.Deploy(Limited(16)).get(), feeds)[0].numel(), 6);
 }
 
@@ -158,6 +160,43 @@ TEST(MemoryLimit, EachFailureOfOperatorNewIsResourceExhausted) {
     }
     ASSERT_TRUE(TensorsMatch(Predict(predictor.get(), feeds)[0], want, 0)) << successes;
   }
+}
+
+TEST(MemoryLimit, EachFailureOfOperatorNewInPrepareIsResourceExhausted) {
+  TestProgram p;
+  p.Fetch(p.Unary("relu", p.BatchNorm(p.Conv(p.Input("x", 4), {4, 3, 3, 3}), 4)));
+  const FeedMap feeds = {{"x", Random({1, 3, 5, 5}, 1)}};
+  const DenseTensor want = Predict(p.Deploy().get(), feeds)[0];
+  Config config;
+  config.SetCpuMathLibraryNumThreads(1);
+  // To move the argument allocates too, but that is in the caller's code.
+  framework::Model model = p.ToModel();
+  const int64_t before = AllocationsSoFar();
+  const framework::Model moved = std::move(model);
+  bool has_failed = true;
+  for (int64_t successes = AllocationsSoFar() - before; has_failed; ++successes) {
+    model = p.ToModel();
+    std::optional<Predictor> predictor;
+    try {
+      const FailingAllocation failing(successes);
+      predictor.emplace(std::move(model), config);
+      has_failed = FailingAllocation::HasFailed();
+    } catch (const phi::EnforceNotMet& error) {
+      ASSERT_EQ(error.code(), phi::ErrorCode::kResourceExhausted) << error.what();
+      continue;
+    }
+    ASSERT_TRUE(TensorsMatch(Predict(&*predictor, feeds)[0], want)) << successes;
+  }
+}
+
+TEST(MemoryLimit, OneThreadsAbsurdRequestFailsNoOthers) {
+  const std::jthread greedy([](const std::stop_token& stop) {
+    while (!stop.stop_requested()) {
+      EXPECT_THROW(DenseTensor(DataType::UINT8, {int64_t{1} << 45}), phi::EnforceNotMet);
+    }
+  });
+  // Large enough that the system is asked about each. Their pages are never touched.
+  for (int i = 0; i < 200; ++i) EXPECT_NO_THROW(phi::CheckRoomFor(size_t{64} << 20, 1));
 }
 
 TEST(SystemMemory, IsTheLeastThatTheMachineAndEachControlGroupHaveLeft) {

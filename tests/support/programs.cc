@@ -61,12 +61,16 @@ std::shared_ptr<Predictor> TestProgram::DeployOn(phi::Place place, bool optimize
   return Deploy(config);
 }
 
-std::shared_ptr<Predictor> TestProgram::Deploy(const Config& config) {
+framework::Model TestProgram::ToModel() {
   framework::Model model{program(), {}};
   for (const std::string& name : parameters()->LocalVarNames()) {
     model.parameters.SetTensor(name, parameters()->GetTensor(name));
   }
-  return std::make_shared<Predictor>(std::move(model), config);
+  return model;
+}
+
+std::shared_ptr<Predictor> TestProgram::Deploy(const Config& config) {
+  return std::make_shared<Predictor>(ToModel(), config);
 }
 
 std::vector<DenseTensor> Predict(Predictor* predictor, const FeedMap& feeds) {

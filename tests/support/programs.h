@@ -7,6 +7,7 @@
 #include "skiff/framework/builder/program_builder.h"
 #include "skiff/framework/executor/executor.h"
 #include "skiff/framework/inference/predictor.h"
+#include "skiff/framework/io/model.h"
 #include "tests/support/op_test.h"
 
 namespace skiff::testing {
@@ -32,6 +33,7 @@ class TestProgram : public framework::ProgramBuilder {
   void Assign(const std::string& from, const std::string& to);
 
   // Of a copy of the model, so that it can be called again.
+  framework::Model ToModel();
   std::shared_ptr<Predictor> Deploy(bool optimize = true, int threads = 0);
   std::shared_ptr<Predictor> DeployOn(phi::Place place, bool optimize = true);
   std::shared_ptr<Predictor> Deploy(const Config& config);

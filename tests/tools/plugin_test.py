@@ -91,7 +91,7 @@ class PluginTest(CommandTestCase):
         for name, cause in {
             "kernel_throws": "std::runtime_error: it broke",
             "kernel_throws_text": "it broke",
-            "infer_meta_throws": "std::length_error: too long",
+            "infer_meta_throws": "std::out_of_range: too far",
         }.items():
             with self.subTest(name), variant(name):
                 pattern = f"{cause}\n  in operator probe"

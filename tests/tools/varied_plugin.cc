@@ -56,7 +56,7 @@ class ProbeOpMaker : public framework::OpProtoAndCheckerMaker {
 };
 
 void ProbeInferMeta(const phi::MetaTensor& x, float /*alpha*/, phi::MetaTensor* out) {
-  if (Is("infer_meta_throws")) throw std::length_error("too long");
+  if (Is("infer_meta_throws")) throw std::out_of_range("too far");
   out->share_meta(x);
 }
 

@@ -1,6 +1,7 @@
 #include "skiff/framework/io/pir/literals.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 #include "skiff/framework/registry/attr_lookup.h"
 
@@ -56,7 +57,7 @@ Attribute Literals::ToAttribute(const Names& names, bool is_list) const {
 }
 
 void Literals::RemoveUnread(ProgramDesc* program) const {
-  absl::flat_hash_set<std::string> unread = variables_;
+  std::unordered_set<std::string> unread = variables_;
   for (int id = 0; id < program->Size(); ++id) {
     for (const OpDesc& op : program->Block(id).AllOps()) {
       for (const std::string& name : VariablesRead(op)) unread.erase(name);

@@ -4,6 +4,7 @@
 
 #include <map>
 #include <string>
+#include <unordered_set>
 
 #include "skiff/framework/io/pir/value_table.h"
 
@@ -28,7 +29,7 @@ class Literals {
   const Attribute& Use(const std::string& name) const;
 
   Budget* budget_;
-  absl::flat_hash_set<std::string> variables_;
+  std::unordered_set<std::string> variables_;
   std::map<std::string, Attribute> values_;  // A Scalar or a list. Not those of a long `full`.
 };
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <map>
+#include <unordered_set>
 
 #include "skiff/framework/io/pir/control_flow.h"
 #include "skiff/framework/io/pir/literals.h"
@@ -51,7 +52,7 @@ class Translator {
  private:
   // A `full` that is made only to be overwritten unread does not count, and so is dropped.
   void FindOverwrittenValues(const Block& block) {
-    absl::flat_hash_set<ValueId> placeholders;
+    std::unordered_set<ValueId> placeholders;
     for (const Op& op : block.ops) {
       for (const Block& inner : op.blocks) FindOverwrittenValues(inner);
       if (op.name == "1.full" && values_.IsUsedOnce(op.Result().id))
@@ -254,7 +255,7 @@ class Translator {
   ValueTable values_{source_, &budget_};
   SignatureTable signatures_;
   Literals literals_{&budget_};
-  absl::flat_hash_set<ValueId> overwritten_;
+  std::unordered_set<ValueId> overwritten_;
   // By block and result: what each quantize_linear read, if its scale is a parameter.
   std::map<std::pair<int, Names>, Names> quantized_;
   int inputs_ = 0;

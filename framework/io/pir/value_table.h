@@ -5,6 +5,8 @@
 #include <absl/container/flat_hash_set.h>
 
 #include <string>
+#include <unordered_map>
+#include <unordered_set>
 #include <vector>
 
 #include "skiff/framework/io/pir/budget.h"
@@ -56,11 +58,11 @@ class ValueTable {
   void Charge(const std::string& name) const { budget_->Spend(sizeof(std::string) + name.size()); }
 
   Budget* budget_;
-  absl::flat_hash_map<ValueId, Binding> bindings_;
-  absl::flat_hash_map<ValueId, Uses> uses_;
-  absl::flat_hash_map<std::string, int> last_reader_of_variable_;
-  absl::flat_hash_map<ValueId, std::string> fetch_names_;
-  absl::flat_hash_set<std::string> taken_ = {"feed", "fetch"};
+  std::unordered_map<ValueId, Binding> bindings_;
+  std::unordered_map<ValueId, Uses> uses_;
+  std::unordered_map<std::string, int> last_reader_of_variable_;
+  std::unordered_map<ValueId, std::string> fetch_names_;
+  std::unordered_set<std::string> taken_ = {"feed", "fetch"};
   int clashes_ = 0;
 };
 

@@ -136,7 +136,7 @@ TEST_F(ModelFiles, ForeignFilesAreNamed) {
 
 TEST_F(ModelFiles, AFolderWithoutOneModelSaysWhatItHas) {
   ExpectRefusal({{"best.pdparams", "\x80\x04"}}, "no model in .*best.pdparams is a checkpoint");
-  ExpectRefusal({{"ocr.tar", "x"}}, "ocr.tar is an archive");
+  ExpectRefusal({{"ocr.tar", "x"}}, "ocr.tar is a tar archive");
   ExpectRefusal({{"m.pdmodel", binary_}}, "parameters are missing.*m.pdiparams");
   ExpectRefusal({{"__model__", binary_}, {"w_2", Record(3, 4)}}, "cannot read .*w_10");
   const Files two = {{"det.pdmodel", binary_}, {"rec.json", json_}, {"rec.pdiparams", params_}};
