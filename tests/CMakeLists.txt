@@ -37,6 +37,7 @@ if(GTest_FOUND)
   add_executable(skiff_tests support/main.cc ${sources})
   target_link_libraries(skiff_tests PRIVATE skiff_test_support skiff skiff_internals dlpack::dlpack)
   add_test(NAME unit COMMAND skiff_tests --gtest_brief=1 WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
+  set_tests_properties(unit PROPERTIES COST 1000)  # The longest, so it starts first.
 
   add_executable(skiff_whole_tests ${needs_state})
   target_link_libraries(skiff_whole_tests PRIVATE skiff_test_support skiff_whole GTest::gtest_main)
@@ -138,6 +139,9 @@ foreach(folder models graphs cases)
   # The checker keeps every core busy by itself.
   set_tests_properties(recorded/${folder} recorded/${folder}_unoptimized PROPERTIES RUN_SERIAL ON)
 endforeach()
+# Under the sanitizers these take longer than all the others together, so CI leaves them out there.
+set_tests_properties(tools/check_op recorded/cases recorded/cases_unoptimized
+  recorded/models_unoptimized recorded/graphs_unoptimized PROPERTIES LABELS exhaustive)
 
 if(TARGET skiff_mpi)
   set(models ocr_det_ppocrv4 ocr_rec_ppocrv4 shufflenet_v2)

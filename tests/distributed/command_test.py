@@ -3,14 +3,16 @@
 import os
 import shutil
 import subprocess
+import unittest
 
 import numpy as np
 
-from tests.support.command_test_case import BIN, MPIRUN, CommandTestCase, op, var
+from tests.support.command_test_case import BIN, MPIRUN, CommandTestCase, has_module, op, var
 
 LARGE = 100_003
 
 
+@unittest.skipUnless(has_module("mpi"), "the MPI module was not built")
 class RanksCommandTest(CommandTestCase):
     def rank(self, *ops, x=(1, 2), dtype="float32"):
         """The words of a rank that runs `ops` on x, and fetches `out` if they write it."""

@@ -23,8 +23,10 @@ endfunction()
 # A sanitizer's malloc has locks of its own, which a child may inherit from a busy thread.
 skiff_add_host(shared "$<$<CONFIG:Sanitize>:--gtest_filter=-*ThreadsThatAreBusy*>"
   gflags protobuf::libprotobuf)
-skiff_add_host(static "--log_late;--gtest_filter=Host.*"
-  :libgflags.a :libprotobuf.a z -Wl,--exclude-libs,ALL)
+if(NOT sanitized)  # --exclude-libs would hide the sanitizers' runtime from the library.
+  skiff_add_host(static "--log_late;--gtest_filter=Host.*"
+    :libgflags.a :libprotobuf.a z -Wl,--exclude-libs,ALL)
+endif()
 
 add_executable(reloading_host reloading_host.c)
 target_include_directories(reloading_host PRIVATE ${SKIFF_INCLUDE_DIR})

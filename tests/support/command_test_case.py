@@ -28,6 +28,10 @@ DTYPES = {
 ATTRIBUTES = {bool: "BOOLEAN b", int: "INT i", float: "FLOAT f", list: "INTS ints"}
 
 
+def has_module(name):
+    return (BIN.parent / f"lib/skiff/{name}.so").exists()
+
+
 def var(name, dims=(-1,), dtype="float32", lod_level=0):
     tensor = f"data_type: {DTYPES[dtype]} dims: {list(dims)}"
     dense = f"lod_tensor {{ tensor {{ {tensor} }} lod_level: {lod_level} }}"
@@ -91,6 +95,11 @@ class CommandTestCase(unittest.TestCase):
         return self.execute([MPIRUN, link, *[word for part in parts for word in part][1:]], status)
 
     def execute(self, command, status):
+        # The sanitizers' build leaves these modules out.
+        if MPIRUN in command and not has_module("mpi"):
+            self.skipTest("the MPI module was not built")
+        if "--device=opencl" in command and not has_module("opencl"):
+            self.skipTest("the OpenCL module was not built")
         done = subprocess.run(
             command, cwd=self.scratch, capture_output=True, text=True, timeout=300
         )

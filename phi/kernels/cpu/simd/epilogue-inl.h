@@ -8,11 +8,17 @@
 
 #include <algorithm>
 
+#include "skiff/phi/core/sanitizer_poison.h"
 #include "skiff/phi/kernels/cpu/simd/epilogue.h"
 #include "skiff/phi/kernels/cpu/simd/vector-inl.h"
 
-// An array of vectors stays in registers only if every loop over it is unrolled.
+// An array of vectors stays in registers only if every loop over it is unrolled. With a sanitizer's
+// check at each access, such loops take minutes to compile.
+#ifdef SKIFF_HAS_ADDRESS_SANITIZER
+#define SKIFF_UNROLLED for
+#else
 #define SKIFF_UNROLLED _Pragma("GCC unroll 32") for
+#endif
 
 HWY_BEFORE_NAMESPACE();
 namespace skiff::phi::simd::HWY_NAMESPACE {
