@@ -17,6 +17,16 @@ HWY_INLINE Vector ShiftedExp(Vector x, Vector largest) {
   return Decay(AtLeast(x - largest, Splat(kLowestShiftedLogit)), kLog2E);
 }
 
+HWY_INLINE Vector LargestLane(Vector v) {
+#if HWY_TARGET == HWY_EMU128
+  // Its MaxOfLanes starts from the lowest finite number, and so never gives minus infinity.
+  v = hn::Max(v, hn::Reverse2(kFloats, v));
+  return hn::Max(v, hn::Reverse(kFloats, v));
+#else
+  return hn::MaxOfLanes(kFloats, v);
+#endif
+}
+
 // A row's last vector, which may be partial, stays in a register through all of its passes.
 struct RowPowers {
   int64_t last;  // Where that vector starts.
@@ -33,7 +43,7 @@ HWY_INLINE RowPowers Exponentiate(const float* x, int64_t size, float* out) {
 
   Vector largest = tail;
   for (int64_t i = 0; i < last; i += kLanes) largest = hn::Max(largest, LoadVector(x + i));
-  largest = hn::MaxOfLanes(kFloats, largest);
+  largest = LargestLane(largest);
 
   tail = hn::IfThenElseZero(in_row, ShiftedExp(tail, largest));
   Vector sum = tail;
