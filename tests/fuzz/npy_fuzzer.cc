@@ -16,8 +16,8 @@ void CheckRoundTrip(const phi::DenseTensor& tensor) {
 }
 
 void TryArray(std::string_view bytes) {
-  for (DataType wanted : {DataType::UNDEFINED, DataType::FLOAT32, DataType::INT64, DataType::INT8,
-                          DataType::UINT8}) {
+  for (DataType wanted :
+       {DataType::UNDEFINED, DataType::FLOAT32, DataType::INT64, DataType::INT8, DataType::UINT8}) {
     const auto tensor = UnlessRefused([&] { return framework::ParseNpy(bytes, wanted); });
     if (tensor) CheckRoundTrip(*tensor);
   }
