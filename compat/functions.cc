@@ -15,6 +15,7 @@ namespace errors = phi::errors;
 // An argument as an eager call takes it.
 template <typename T>
 const T& Pass(const T& attribute) {
+  // NOLINTNEXTLINE(bugprone-return-const-ref-from-parameter): it is used within the call.
   return attribute;
 }
 phi::DataType Pass(DataType dtype) { return ToPhi(dtype); }

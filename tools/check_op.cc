@@ -76,6 +76,7 @@ CaseRequest ReadRequest(const Arguments& arguments, const std::string& type) {
   const framework::OpProto& proto = OpInfoMap::Instance().Get(type).proto;
   std::vector<const framework::SlotDef*> slots;
   std::vector<const framework::AttrDef*> attrs;
+  slots.reserve(proto.inputs.size());
   for (const auto& slot : proto.inputs) slots.push_back(&slot);
   for (const auto* defs : {&proto.attrs, &proto.unused_attrs}) {
     for (const auto& def : *defs) attrs.push_back(&def);

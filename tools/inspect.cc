@@ -99,9 +99,10 @@ void PrintExplanations(const std::vector<StepInfo>& steps) {
 
 void Draw(const Arguments& arguments) {
   framework::Model model = LoadWithinLimits(arguments.operand, arguments);
-  const bool as_written = arguments.Has(kNoOptimize) && !arguments.Has(kDevice);
-  SaveDrawing(as_written ? DrawProgram(model.program)
-                         : DrawPlan(std::move(model), MakeConfig(arguments).prepare_options()),
+  if (arguments.Has(kNoOptimize) && !arguments.Has(kDevice)) {
+    return SaveDrawing(DrawProgram(model.program), arguments.Value(kGraph));
+  }
+  SaveDrawing(DrawPlan(std::move(model), MakeConfig(arguments).prepare_options()),
               arguments.Value(kGraph));
 }
 

@@ -9,6 +9,7 @@
 #include <cstdlib>
 #include <cstring>
 #include <functional>
+#include <string>
 
 #include "skiff/framework/builder/program_builder.h"
 #include "skiff/framework/inference/predictor.h"
@@ -84,7 +85,7 @@ void Run(int megabytes) {
 
 int main(int argc, char** argv) {
   try {
-    skiff::benchmarks::Run(argc > 1 ? std::atoi(argv[1]) : 16);
+    skiff::benchmarks::Run(argc > 1 ? std::stoi(argv[1]) : 16);
   } catch (const std::exception& error) {
     std::fprintf(stderr, "skiff_send_bench: %s\n", error.what());
     return EXIT_FAILURE;

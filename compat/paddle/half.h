@@ -43,6 +43,7 @@ using bfloat16 = Half<phi::bfloat16>;
 #pragma GCC visibility pop
 
 template <typename Stored>
+// NOLINTNEXTLINE(bugprone-std-namespace-modification): a specialisation for our own type.
 class std::numeric_limits<skiff::compat::Half<Stored>> {
   using Half = skiff::compat::Half<Stored>;
 

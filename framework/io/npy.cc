@@ -211,7 +211,8 @@ DDim ColumnMajorStrides(DDim dims) {
   return strides;
 }
 
-void ConvertElements(const Header& header, const char* elements, DenseTensor* tensor) {
+void ConvertElements(const Header& header, std::string_view bytes, DenseTensor* tensor) {
+  const char* elements = bytes.data();
   const ElementType stored = header.Type();
   const DDim strides =
       header.fortran_order ? ColumnMajorStrides(header.shape) : phi::RowMajorStrides(header.shape);
@@ -243,7 +244,7 @@ DenseTensor ParseNpy(std::string_view bytes, DataType wanted) {
   if (is_verbatim) {
     std::memcpy(tensor.bytes(), bytes.data(), size);
   } else {
-    ConvertElements(header, bytes.data(), &tensor);
+    ConvertElements(header, bytes, &tensor);
   }
   return tensor;
 }

@@ -59,7 +59,7 @@ std::vector<Ref> References(const Field& field) {
 
 phi::Scalar ReadScalar(const proto::Scalar& scalar) {
   if (scalar.type() == proto::Scalar::BOOLEAN) return scalar.b();
-  if (scalar.type() == proto::Scalar::LONG) return int64_t{scalar.i()};
+  if (scalar.type() == proto::Scalar::LONG) return scalar.i();
   PADDLE_ENFORCE_EQ(scalar.type(), proto::Scalar::FLOAT64,
                     errors::Unimplemented("Skiff has no complex numbers"));
   return scalar.r();
@@ -70,7 +70,7 @@ Attribute ReadAttribute(const proto::OpDesc::Attr& attr) {
   switch (attr.type()) {
     case proto::BOOLEAN: return attr.b();
     case proto::INT: return attr.i();
-    case proto::LONG: return int64_t{attr.l()};
+    case proto::LONG: return attr.l();
     case proto::FLOAT: return attr.f();
     case proto::FLOAT64: return attr.float64();
     case proto::SCALAR: return ReadScalar(attr.scalar());

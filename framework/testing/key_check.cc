@@ -80,7 +80,8 @@ std::optional<GuardedResult> KeyCheck::InOtherDtype(const Case& test, const Guar
     std::optional<GuardedResult> want;
     try {
       want = Run(same, {.place = home_, .dtype = other});
-    } catch (const KernelRefusal&) {  // Rounded values may lie outside its domain.
+    } catch (const KernelRefusal&) {
+      return std::optional<GuardedResult>();  // Rounded values may lie outside its domain.
     }
     return want && CanHold(got.fetches, want->fetches) ? want : std::nullopt;
   };

@@ -136,6 +136,7 @@ DLManagedTensor* ToDLPack(const Tensor& tensor) {
   tensor.impl().WaitUntilIdle();  // The other library may write, too.
 
   DenseTensor& dense = *tensor.impl().memory();
+  // NOLINTNEXTLINE(bugprone-invalid-enum-default-initialization): the next statement sets it.
   auto* exported = new Exported{tensor, dense.dims(), Strides(dense), {}};
   exported->managed = {
       .dl_tensor = {.data = dense.numel() != 0 ? dense.bytes() : nullptr,

@@ -19,9 +19,10 @@ decltype(auto) TranslateOutOfMemory(const Action& action) {
   try {
     return action();
   } catch (const std::bad_alloc&) {
+    PADDLE_THROW(errors::ResourceExhausted("out of memory"));
   } catch (const std::length_error&) {
+    PADDLE_THROW(errors::ResourceExhausted("out of memory"));
   }
-  PADDLE_THROW(errors::ResourceExhausted("out of memory"));
 }
 
 }  // namespace skiff::phi

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "absl/strings/numbers.h"
+#include "absl/strings/str_cat.h"
 #include "absl/strings/str_split.h"
 
 namespace skiff::phi {
@@ -58,7 +59,7 @@ void ApplyCgroup(const std::string& root, const CgroupFiles& files, std::string 
                  SystemMemory* memory) {
   constexpr size_t kNoLimit = size_t{1} << 62;  // Version 1 has no word for it.
   for (;; group.erase(group.rfind('/'))) {
-    const std::string folder = root + files.mount + group;
+    const std::string folder = absl::StrCat(root, files.mount, group);
     if (const size_t limit = ReadNumber(folder + files.limit).value_or(kNoLimit);
         limit < kNoLimit) {
       const size_t room = limit + ReadSum(folder + "/memory.stat", files.cached).value_or(0);

@@ -229,8 +229,8 @@ DistTensor reshard(const DistTensor& x, const ProcessMesh& mesh, const Placement
   try {
     DenseTensor local = from.mesh.contains(ThisRank()) ? OnHost(x.local()) : DenseTensor();
     ReducePartials(to, &from, &local);
-    DenseTensor piece = Exchange(from, to, local, x.dtype());
-    return {piece.initialized() ? OnPlace(std::move(piece), x.place()) : x.local(), x.dims(), mesh,
+    const DenseTensor piece = Exchange(from, to, local, x.dtype());
+    return {piece.initialized() ? OnPlace(piece, x.place()) : x.local(), x.dims(), mesh,
             to.placements};
   } catch (EnforceNotMet& error) {
     error.AddContext(Format("in reshard of %s to %s on %s", x, to.placements, mesh));

@@ -11,6 +11,7 @@
 #include <filesystem>
 #include <set>
 
+#include "absl/strings/numbers.h"
 #include "skiff/phi/backends/cpu/cpu_info.h"
 #include "skiff/phi/backends/plugin.h"
 #include "skiff/phi/core/device_context.h"
@@ -57,7 +58,8 @@ void LeaveAtExit(int status, void* rank_pid) {
 
 int LaunchedRanks() {
   for (const char* name : {"OMPI_COMM_WORLD_SIZE", "PMI_SIZE", "SLURM_STEP_NUM_TASKS"}) {
-    if (const char* size = std::getenv(name)) return std::max(std::atoi(size), 1);
+    const char* text = std::getenv(name);
+    if (int size = 0; text != nullptr && absl::SimpleAtoi(text, &size)) return std::max(size, 1);
   }
   return 1;
 }

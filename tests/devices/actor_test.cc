@@ -254,7 +254,7 @@ TEST_F(Actors, AnObserverSeesEachResultOnTheHostInOrderAndOnItsOwnThread) {
 std::string RandomOperator(TestProgram* p, const Names& values, std::mt19937& engine) {
   const auto pick = [&] { return values[values.size() - 1 - engine() % 4 % values.size()]; };
   const std::string x = pick();
-  const std::string y = values[engine() % values.size()];
+  const std::string& y = values[engine() % values.size()];
   AttributeMap attrs = engine() % 3 == 0 ? kOnCpu : AttributeMap();
   switch (engine() % 9) {
     case 0:

@@ -217,7 +217,7 @@ TEST_F(PipelineTest, IsOneStageWithoutALauncher) {
   const std::vector<StageReport> reports = pipeline.Run(
       [&]() -> std::optional<FeedMap> {
         if (pending.empty()) return std::nullopt;
-        const FeedMap input = {{"x", Tensor<float>({1}, {pending.back()})}};
+        FeedMap input = {{"x", Tensor<float>({1}, {pending.back()})}};
         pending.pop_back();
         return input;
       },

@@ -75,8 +75,8 @@ double Megabytes(size_t bytes) { return static_cast<double>(bytes * 10 >> 20) / 
 // Returns whether it is level. Between the two ends there may also be a clone that is being
 // starved, and at any time the allocator may keep a spare block of up to 16 MB.
 bool JudgeMemory(const SoakReport& report, int clones) {
-  std::vector<double> peaks;
-  for (size_t peak : report.resident_peaks) peaks.push_back(Megabytes(peak));
+  std::vector<double> peaks(report.resident_peaks.size());
+  std::ranges::transform(report.resident_peaks, peaks.begin(), Megabytes);
   const double start = Megabytes(report.resident_at_start);
   const double end = Megabytes(report.resident_at_end);
   Print(phi::Format(

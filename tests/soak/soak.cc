@@ -77,8 +77,8 @@ class Soaker {
     report_.resident_peaks.resize(kTenths);
     {
       const std::jthread canceller(std::bind_front(&Soaker::CancelAtRandom, this));
-      std::vector<std::jthread> servers;
-      for (int i = 0; i < options_.clones; ++i) servers.emplace_back(&Soaker::Serve, this, i);
+      std::vector<std::jthread> servers(options_.clones);
+      for (int i = 0; i < options_.clones; ++i) servers[i] = std::jthread(&Soaker::Serve, this, i);
       for (std::jthread& server : servers) server.join();
     }
     clones_.clear();

@@ -13,8 +13,9 @@ thread_local int64_t successes_left = -1;  // Negative once there is no failure 
 
 void* operator new(size_t size, const std::nothrow_t& /*tag*/) noexcept {
   allocations.fetch_add(1, std::memory_order_relaxed);
-  if (successes_left >= 0 && successes_left-- == 0) return nullptr;
-  return std::malloc(size == 0 ? 1 : size);
+  const bool fails = successes_left == 0;
+  if (successes_left >= 0) --successes_left;
+  return fails ? nullptr : std::malloc(size == 0 ? 1 : size);
 }
 
 void* operator new(size_t size) {

@@ -192,7 +192,8 @@ class Translator {
     }
     if (const auto found = quantized_.find({block.ID(), op->Input("X")});
         found != quantized_.end()) {
-      for (const std::string& name : found->second) budget_.Spend(sizeof(name) + name.size());
+      for (const std::string& name : found->second)
+        budget_.Spend(sizeof(std::string) + name.size());
       op->SetInput("X", found->second);
       return op->SetAttr("only_observer", true);
     }

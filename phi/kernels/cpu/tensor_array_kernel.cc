@@ -85,9 +85,9 @@ void ArrayLengthKernel(const CPUContext& dev_ctx, const TensorArray& x, DenseTen
 
 void ArrayToTensorKernel(const CPUContext& dev_ctx, const TensorArray& x, int axis, bool stack,
                          DenseTensor* out, DenseTensor* sizes) {
-  std::vector<MetaTensor*> parts;
-  for (int64_t i = 0; i < std::ssize(x.elements()); ++i) {
-    parts.push_back(const_cast<DenseTensor*>(&ElementAt(x, i)));  // The lists give const access.
+  std::vector<MetaTensor*> parts(x.elements().size());
+  for (int64_t i = 0; i < std::ssize(parts); ++i) {
+    parts[i] = const_cast<DenseTensor*>(&ElementAt(x, i));  // The lists give const access.
   }
   (stack ? StackInferMeta : ConcatInferMeta)(MetaTensorList(parts), axis, out);
   funcs::Concat(dev_ctx, TensorList(parts), axis, out);

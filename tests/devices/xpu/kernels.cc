@@ -29,7 +29,8 @@ std::shared_ptr<T[]> Elements(const XPUContext& dev_ctx, const DenseTensor& tens
 // Queues out[i] = element(i). The tensor objects may be gone by the time that it runs, so `element`
 // captures by value.
 template <typename T, typename Element>
-void Fill(const XPUContext& dev_ctx, const char* name, T* out, int64_t count, Element element) {
+void Fill(const XPUContext& dev_ctx, const char* name, T* out, int64_t count,
+          const Element& element) {
   dev_ctx.stream().handle()->Launch(Fault::kKernel, name,
                                     [element, count, to = Elements(dev_ctx, out, count)] {
                                       for (int64_t i = 0; i < count; ++i) to[i] = element(i);
@@ -37,7 +38,7 @@ void Fill(const XPUContext& dev_ctx, const char* name, T* out, int64_t count, El
 }
 
 template <typename T, typename Element>
-void Fill(const XPUContext& dev_ctx, const char* name, DenseTensor* out, Element element) {
+void Fill(const XPUContext& dev_ctx, const char* name, DenseTensor* out, const Element& element) {
   Fill(dev_ctx, name, dev_ctx.Alloc<T>(out), out->numel(), element);
 }
 

@@ -170,9 +170,9 @@ void MutateBlocks(Dice& dice, Sample* sample) {
     return;
   }
   const auto variable = block.variables.begin() + dice.Below(block.variables.size());
-  const Variable copy = *variable;
+  Variable copy = *variable;
   if (dice.OneIn(2)) block.variables.erase(variable);
-  dice.Among(sample->blocks).variables.push_back(copy);
+  dice.Among(sample->blocks).variables.push_back(std::move(copy));
 }
 
 template <typename Rename>
@@ -195,7 +195,7 @@ void Connect(const Variable& result, Sample* other) {
   std::vector<Variable>& variables = other->blocks[0].variables;
   const auto found = std::ranges::find(variables, "feed", &Variable::role);
   if (found == variables.end()) return;
-  const Variable feed = *found;
+  const Variable feed = std::move(*found);
   variables.erase(found);
   for (size_t i = 0; feed.dims.size() == result.dims.size() && i < feed.dims.size(); ++i) {
     if (result.dims[i] >= 0) ReplaceSize(feed.dims[i], result.dims[i], other);

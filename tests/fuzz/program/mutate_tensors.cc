@@ -75,6 +75,7 @@ void MutateDeclaration(Dice& dice, Variable* variable) {
 }
 
 // The same change to all that are like the model, so that they still fit one another.
+// NOLINTNEXTLINE(performance-unnecessary-value-param): the model is among those that change.
 void MutateAlike(Dice& dice, const Variable model, Sample* sample) {
   const std::string dtype = dice.Dtype();
   const int axis = dice.Below(model.dims.size() + 1);

@@ -100,6 +100,7 @@ TEST(EagerCall, RefusesAttributesThatNoProgramCouldHoldAndSurvivesTheRest) {
         inputs[i].assign(proto.inputs[i].duplicable ? 2 : 1, dice.Input(rank, i == 0));
       }
       std::vector<Attribute> attrs;
+      attrs.reserve(proto.attrs.size());
       for (const AttrDef& def : proto.attrs) attrs.push_back(dice.Tame(def));
       const int wild = dice.Below(attrs.size());
       attrs[wild] = dice.Wild(proto.attrs[wild].type);
@@ -115,7 +116,8 @@ TEST(EagerCall, RefusesAttributesThatNoProgramCouldHoldAndSurvivesTheRest) {
       try {
         call();
         ++ran;
-      } catch (const phi::EnforceNotMet&) {  // InferMeta or the kernel may still say no.
+      } catch (const phi::EnforceNotMet&) {  // NOLINT(bugprone-empty-catch)
+                                             // InferMeta or the kernel may still say no.
       }
     }
   }

@@ -91,7 +91,7 @@ TEST(EagerCall, AMissingKernelSaysWhatThereIs) {
 }
 
 template <typename Padding = const char*>
-api::Tensor Conv(const DDim& x, const Ints& strides, Padding padding = "EXPLICIT") {
+api::Tensor Conv(const DDim& x, const Ints& strides, const Padding& padding = "EXPLICIT") {
   const size_t axes = x.size() - 2;
   return Call("conv", api::Tensor(Iota(x, 1)), api::Tensor(Iota(DDim::Filled(x.size(), 1), 2)), 1,
               strides, Ints(axes, 1), Ints(axes, 0), padding, "NCHW");
