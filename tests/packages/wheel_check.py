@@ -29,7 +29,7 @@ pictures = np.loadtxt(sys.argv[1] + "/samples.txt", np.float32).reshape(-1, 1, 8
 try:
     model(pictures.ravel())
 except skiff.errors.InvalidArgument:
-    print(*model(pictures).argmax(1), sep="")
+    print(*model(pictures)[0].argmax(1), sep="")
 print(*libraries() - before, sep="\\n")
 """
 
