@@ -21,11 +21,11 @@ def libraries():
     paths = {line.split(maxsplit=5)[-1].strip() for line in open("/proc/self/maps")}
     return {path for path in paths if ".so" in path}
 
+pictures = np.loadtxt(sys.argv[1] + "/samples.txt", np.float32).reshape(-1, 1, 8, 8) / 16
 before = libraries()
 import skiff
 
 model = skiff.load(sys.argv[1])
-pictures = np.loadtxt(sys.argv[1] + "/samples.txt", np.float32).reshape(-1, 1, 8, 8) / 16
 try:
     model(pictures.ravel())
 except skiff.errors.InvalidArgument:
