@@ -17,7 +17,7 @@ function(skiff_add_device_tests target library xpu)
   skiff_add_test_plugin(${xpu} ${xpu_sources})
   target_link_libraries(test_${xpu} PRIVATE ${library})
   add_executable(${target} main.cc ${ARGN})
-  target_link_libraries(${target} PRIVATE skiff_test_support ${library} ${CMAKE_DL_LIBS})
+  target_link_libraries(${target} PRIVATE ${library} ${CMAKE_DL_LIBS})
   # From the root, where tests run, so that every checkout compiles the same text.
   file(RELATIVE_PATH folder ${PROJECT_SOURCE_DIR} ${plugin_dir})
   target_compile_definitions(${target} PRIVATE
@@ -28,6 +28,7 @@ endfunction()
 file(GLOB tests CONFIGURE_DEPENDS *_test.cc)
 set(soak ../soak/soak.cc ../soak/ocr_like_model.cc)
 skiff_add_device_tests(skiff_device_tests skiff xpu ${tests} ${soak})
+target_link_libraries(skiff_device_tests PRIVATE skiff_test_support)
 add_test(NAME devices COMMAND skiff_device_tests --gtest_brief=1
   WORKING_DIRECTORY ${PROJECT_SOURCE_DIR})
 if(TARGET skiff_opencl)
@@ -74,6 +75,11 @@ target_link_options(skiff_tsan PUBLIC -fsanitize=thread PRIVATE LINKER:-Bsymboli
 
 skiff_add_device_tests(skiff_thread_tests skiff_tsan xpu_tsan actor_test.cc copy_test.cc
   clone_threads_test.cc ${soak})
+# Instrumented too. Otherwise their copy of shared_ptr's counting may be the one that stays, and
+# ThreadSanitizer, blind to it, reports a race when a tensor is freed.
+target_sources(skiff_thread_tests PRIVATE ${support})
+target_include_directories(skiff_thread_tests PRIVATE ${PROJECT_SOURCE_DIR})
+target_link_libraries(skiff_thread_tests PRIVATE GTest::gtest hwy::hwy)
 set_target_properties(skiff_tsan skiff_thread_tests test_xpu_tsan PROPERTIES
   EXPORT_COMPILE_COMMANDS OFF)
 # GCC 12's ThreadSanitizer cannot start in the widely randomised addresses of newer kernels. Some
