@@ -68,8 +68,12 @@ else()
   skiff_add_missing_package_test(libgtest-dev)
 endif()
 
-add_subdirectory(fuzz)
+# The tests that need the module are skipped without it, which must not pass unseen.
+if(SKIFF_OPENCL AND NOT TARGET skiff_opencl AND NOT CMAKE_CROSSCOMPILING)
+  skiff_add_missing_package_test(libclblast-dev)
+endif()
 
+add_subdirectory(fuzz)
 add_subdirectory(soak)
 
 add_executable(gradients training/gradients.cc)
