@@ -3,17 +3,19 @@
 import os
 import shutil
 import subprocess
-import unittest
 
 import numpy as np
 
-from tests.support.command_test_case import BIN, MPIRUN, CommandTestCase, has_module, op, var
+from tests.support.command_test_case import BIN, MPIRUN, CommandTestCase, op, var
 
 LARGE = 100_003
 
 
-@unittest.skipUnless(has_module("mpi"), "the MPI module was not built")
 class RanksCommandTest(CommandTestCase):
+    def setUp(self):
+        super().setUp()
+        self.need_module("mpi")
+
     def rank(self, *ops, x=(1, 2), dtype="float32"):
         """The words of a rank that runs `ops` on x, and fetches `out` if they write it."""
         fetches = ["out"] if any('"out"' in each for each in ops) else []

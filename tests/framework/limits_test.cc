@@ -171,10 +171,9 @@ TEST(MemoryLimit, EachFailureOfOperatorNewInPrepareIsResourceExhausted) {
   config.SetCpuMathLibraryNumThreads(1);
   // To move the argument allocates too, but that is in the caller's code.
   framework::Model model = p.ToModel();
-  const int64_t before = AllocationsSoFar();
-  const framework::Model moved = std::move(model);
+  const int64_t to_move = CountAllocations([&] { const auto moved = std::move(model); });
   bool has_failed = true;
-  for (int64_t successes = AllocationsSoFar() - before; has_failed; ++successes) {
+  for (int64_t successes = to_move; has_failed; ++successes) {
     model = p.ToModel();
     std::optional<Predictor> predictor;
     try {

@@ -1,18 +1,20 @@
 """The command's device flags, on the OpenCL module."""
 
 import os
-import unittest
 from unittest import mock
 
 import numpy as np
 
-from tests.support.command_test_case import CommandTestCase, has_module, op, var
+from tests.support.command_test_case import CommandTestCase, op, var
 
 OPENCL = "--device=opencl"
 
 
-@unittest.skipUnless(has_module("opencl"), "the OpenCL module was not built")
 class OpenClTest(CommandTestCase):
+    def setUp(self):
+        super().setUp()
+        self.need_module("opencl")
+
     def chain(self, *types):
         names = [f"v{i}" for i in range(len(types) + 1)]
         steps = zip(types, names[:-1], names[1:], strict=True)

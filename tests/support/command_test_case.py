@@ -28,10 +28,6 @@ DTYPES = {
 ATTRIBUTES = {bool: "BOOLEAN b", int: "INT i", float: "FLOAT f", list: "INTS ints"}
 
 
-def has_module(name):
-    return (BIN.parent / f"lib/skiff/{name}.so").exists()
-
-
 def var(name, dims=(-1,), dtype="float32", lod_level=0):
     tensor = f"data_type: {DTYPES[dtype]} dims: {list(dims)}"
     dense = f"lod_tensor {{ tensor {{ {tensor} }} lod_level: {lod_level} }}"
@@ -94,12 +90,16 @@ class CommandTestCase(unittest.TestCase):
         parts = [[":", "-n", "1", BIN / self.executable, *words] for words in ranks]
         return self.execute([MPIRUN, link, *[word for part in parts for word in part][1:]], status)
 
+    def need_module(self, name):
+        """Skips the test in a build that leaves the module out, as the sanitizers' does."""
+        if not (BIN.parent / f"lib/skiff/{name}.so").exists():
+            self.skipTest(f"the module {name} was not built")
+
     def execute(self, command, status):
-        # The sanitizers' build leaves these modules out.
-        if MPIRUN in command and not has_module("mpi"):
-            self.skipTest("the MPI module was not built")
-        if "--device=opencl" in command and not has_module("opencl"):
-            self.skipTest("the OpenCL module was not built")
+        if MPIRUN in command:
+            self.need_module("mpi")
+        if "--device=opencl" in command:
+            self.need_module("opencl")
         done = subprocess.run(
             command, cwd=self.scratch, capture_output=True, text=True, timeout=300
         )

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
-from tests.support.command_test_case import BIN, ROOT, CommandTestCase, has_module
+from tests.support.command_test_case import BIN, ROOT, CommandTestCase
 
 SHARED = Path(os.environ.get("SKIFF_SHARED", ROOT.parent / "shared"))
 CASES = SHARED / "cases/training"
@@ -76,8 +76,8 @@ class RecordedTrainingTest(CommandTestCase):
             self.assert_close(got, final[name], 1e-4, name)
 
     def check_gradients(self, case, program, device):
-        if device != "cpu" and not has_module(device):
-            self.skipTest(f"the module {device} was not built")
+        if device != "cpu":
+            self.need_module(device)
         steps = np.load(CASES / case / "steps.npz")
         for name, batches in named(steps, "in:").items():
             np.save(self.scratch / name, batches[0])
